@@ -1,0 +1,50 @@
+"""The base of everything that holds priors as parameters: kernels, families and estimators."""
+
+from typing import Any, Self
+
+from scipy import stats
+from sklearn.base import BaseEstimator
+
+_SAVED_PRIOR = "scipy.stats"
+
+
+def is_prior(value: object) -> bool:
+    """Whether ``value`` is a frozen continuous ``scipy.stats`` distribution."""
+    return isinstance(getattr(value, "dist", None), stats.rv_continuous)
+
+
+def pack(value: Any) -> Any:
+    """Replace one of SciPy's own frozen distributions by its name and arguments."""
+    name = value.dist.name if is_prior(value) else ""
+    if name and type(getattr(stats, name, None)) is type(value.dist):
+        return {_SAVED_PRIOR: name, "args": value.args, "kwds": value.kwds}
+    return value
+
+
+def unpack(value: Any) -> Any:
+    """Undo :func:`pack`."""
+    if isinstance(value, dict) and _SAVED_PRIOR in value:
+        return getattr(stats, value[_SAVED_PRIOR])(*value["args"], **value["kwds"])
+    return value
+
+
+class Component(BaseEstimator):
+    """Clonable, with nested ``get_params``, and saved without SciPy's private classes."""
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        """Make pickles name ``skspatial.kernels.Matern``, so that its defining module can move."""
+        super().__init_subclass__(**options)
+        if cls.__module__.startswith("skspatial."):
+            cls.__module__ = ".".join(cls.__module__.split(".")[:2])
+
+    def with_values(self, **values: Any) -> Self:
+        """Return a shallow copy in which the named parameters have the given values."""
+        copy = object.__new__(type(self))
+        copy.__dict__ = self.__dict__ | values
+        return copy
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: pack(value) for name, value in self.__dict__.items()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update({name: unpack(value) for name, value in state.items()})
