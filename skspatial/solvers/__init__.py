@@ -1,0 +1,1 @@
+"""Dense and Vecchia linear algebra behind one interface."""

@@ -1,0 +1,49 @@
+"""Which solver serves a given number of sites."""
+
+from skspatial._types import Array
+from skspatial.kernels.covariance import Covariance
+from skspatial.solvers.dense import DenseSolver
+from skspatial.solvers.interface import Kriger, Solver
+from skspatial.solvers.local import LocalKriger
+from skspatial.solvers.vecchia import VecchiaSolver
+
+#: The exact solver is automatic up to here, where a fit takes a few seconds.
+AUTO_EXACT_SITES = 400
+#: Beyond this, one exact factorisation takes over ten seconds, and a fit needs hundreds.
+MOST_EXACT_SITES = 10_000
+#: Each site's work grows as the cube of its neighbours, so beyond this, exact is the faster.
+MOST_NEIGHBORS = 300
+
+
+def choose_neighbors(requested: int | str | None, n_sites: int, automatic: int) -> int | None:
+    """Resolve the parameter ``n_neighbors``, and refuse what cannot finish. None is exact."""
+    if isinstance(requested, str):
+        return None if n_sites <= AUTO_EXACT_SITES else automatic
+    if requested is None and n_sites > MOST_EXACT_SITES:
+        raise ValueError(
+            f"n_neighbors=None, the exact solver, would need about {24 * n_sites**2 / 1e9:,.0f} GB "
+            f"of memory for {n_sites:,} sites; its limit is {MOST_EXACT_SITES:,} sites. Use "
+            "n_neighbors='auto' or a number such as 30."
+        )
+    if requested is not None and min(requested, n_sites - 1) > MOST_NEIGHBORS:
+        raise ValueError(
+            f"n_neighbors is limited to {MOST_NEIGHBORS}, got {requested}. Use a number such as "
+            "30, or None for the exact solver."
+        )
+    return None if requested is None else int(min(requested, n_sites - 1))
+
+
+def make_solver(
+    points: Array, typical: Covariance, n_neighbors: int | None, n_first: int = 0
+) -> Solver:
+    if n_neighbors is None:
+        return DenseSolver(points)
+    return VecchiaSolver(points, typical.neighbor_space(points), n_neighbors, n_first)
+
+
+def make_kriger(
+    points: Array, typical: Covariance, noise: Array, n_neighbors: int | None
+) -> Kriger:
+    if n_neighbors is None:
+        return DenseSolver(points)
+    return LocalKriger(points, typical, noise, n_neighbors + 1)

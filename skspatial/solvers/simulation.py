@@ -1,0 +1,52 @@
+"""Unconditional draws of a field, in time linear in the number of points."""
+
+import numpy as np
+
+from skspatial._types import Array
+from skspatial.kernels import Kernel
+from skspatial.kernels.covariance import Covariance
+from skspatial.kernels.space import Space, distinct_rows
+from skspatial.kernels.structure import Structure
+from skspatial.solvers.choice import make_solver
+from skspatial.solvers.interface import Precision
+
+#: Up to here an exact factorisation takes under a tenth of a second.
+_EXACT_POINTS = 1000
+#: Neighbours, and the fewer that serve on grids so large that time matters more.
+_NEIGHBORS, _FEWER_NEIGHBORS, _MANY_POINTS = 30, 20, 100_000
+#: A share of the variance, added as noise so that smooth kernels can be factorised.
+_JITTER = 1e-10
+
+
+class FieldSimulator:
+    """Draws at points that may repeat. The first ``n_first`` must be distinct, and lead."""
+
+    def __init__(self, points: Array, typical: Covariance, n_first: int = 0) -> None:
+        first, inverse = distinct_rows(points)
+        kept = np.sort(first)
+        count = _NEIGHBORS if len(kept) <= _MANY_POINTS else _FEWER_NEIGHBORS
+        n_neighbors = None if len(kept) <= _EXACT_POINTS else count
+        self.solver = make_solver(points[kept], typical, n_neighbors, n_first)
+        self.position = np.argsort(self.solver.order)[np.searchsorted(kept, first)[inverse]]
+
+    def factorise(self, covariance: Covariance) -> Precision:
+        jitter = np.full(len(self.solver.order), _JITTER * covariance.variance)
+        return self.solver.precision(covariance, jitter)
+
+    def draw(self, precision: Precision, count: int, rng: np.random.Generator) -> Array:
+        """Return an array (points, count)."""
+        return precision.color(rng.standard_normal((len(self.solver.order), count)))[self.position]
+
+
+def simulate_field(kernel: Kernel, coordinates: Array, rng: np.random.Generator) -> Array:
+    """Draw one field from a kernel whose parameters are numbers and whose columns are positions."""
+    space = Space.learn(coordinates, "euclidean")
+    points, everything = space.embed(coordinates), range(coordinates.shape[1])
+    structure = Structure(kernel, space, points, lambda columns: tuple(columns or everything))
+    for leaf in structure.leaves:
+        numeric = all(isinstance(value, int | float) for value in leaf.settings.values())
+        if leaf.learns_anisotropy or not numeric:
+            raise ValueError(f"To simulate, give numbers for all parameters of {leaf.kernel!r}.")
+    covariance = structure.at({})
+    simulator = FieldSimulator(points, covariance)
+    return simulator.draw(simulator.factorise(covariance), 1, rng)[:, 0]
