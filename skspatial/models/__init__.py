@@ -1,0 +1,1 @@
+"""The two posteriors: Gaussian with the field integrated out, and latent-field."""

@@ -1,0 +1,131 @@
+"""Default priors and starting values for a kernel, scaled to the data."""
+
+from itertools import pairwise
+
+import numpy as np
+from scipy import stats
+
+from skspatial._types import Array, Prior
+from skspatial.kernels import Periodic
+from skspatial.kernels.space import extent
+from skspatial.kernels.structure import Leaf, Structure
+from skspatial.models.parameters import POSITIVE, Parameters
+
+#: The range is lognormal. Its central 95% runs from 0.025 to 3 times the extent of the sites.
+_RANGE_MEDIAN, _RANGE_SPREAD = 0.28, 1.2
+#: Each term of a sum over the same coordinates is expected to be this much longer than the last.
+_NESTING = 6.0
+#: The mean of the exponential prior of sd, in robust standard deviations of the response.
+_SD_MEAN = 1.0
+#: On a link scale, sd is half-normal up to a bound, so that E[exp(sd² / 2)] is finite.
+_LINK_SD_SCALE, _LINK_SD_BOUND = 1.5, 12.0
+
+
+def robust_spread(values: Array) -> float:
+    """A standard deviation that a stray value cannot inflate. It is 0 only for a constant."""
+    deviations = np.abs(values - np.median(values))
+    deviations[deviations <= 1e-13 * np.abs(values).max()] = 0
+    if not deviations.any():
+        return 0.0
+    limit = 6 * np.median(deviations[deviations > 0])
+    return float(np.std(np.clip(values - np.median(values), -limit, limit)))
+
+
+def response_scale(values: Array) -> float:
+    """The robust spread, or for a constant its size."""
+    return robust_spread(values) or float(np.abs(values).max()) or 1.0
+
+
+def sd_prior(scale: float | None) -> Prior:
+    """The default prior of a field's sd, for a response of this scale or (None) a link scale."""
+    if scale is None:
+        return stats.truncnorm(0, _LINK_SD_BOUND / _LINK_SD_SCALE, scale=_LINK_SD_SCALE)
+    return stats.expon(scale=_SD_MEAN * scale)
+
+
+def add_kernel(
+    parameters: Parameters, structure: Structure, points: Array, scale: float | None
+) -> dict[str, float]:
+    """Add the kernel's parameters, and return the typical value of each range."""
+    typical = {}
+    for leaf in structure.leaves:
+        length = typical[leaf.prefix + "range"] = _typical_range(leaf, structure, points)
+        defaults = leaf.kernel.default_priors()
+        if leaf.settings["range"] is None:
+            defaults["range"] = stats.lognorm(_RANGE_SPREAD, scale=length)
+        if leaf.settings["sd"] is None:
+            defaults["sd"] = sd_prior(1.0 if leaf.relative else scale)
+        for name, setting in leaf.settings.items():
+            if name in ("range", "sd") or _is_numeric(name, setting, defaults):
+                domain = leaf.kernel.domains.get(name, POSITIVE)
+                parameters.add(
+                    leaf.prefix + name, setting, defaults.get(name), domain, (False, True)
+                )
+        if leaf.anisotropy and leaf.learns_anisotropy:
+            parameters.add_anisotropy(leaf.prefix, leaf.anisotropy, points[:, leaf.axes])
+        # Swapping two terms of one kind changes nothing, so the shorter is made to come first.
+        if _interchangeable(nested := _nested(leaf, structure)) and leaf is nested[0]:
+            parameters.ordered += pairwise(each.prefix + "range" for each in nested)
+    return typical
+
+
+def scan(
+    structure: Structure, ranges: dict[str, float], n_sites: int, variance: float
+) -> list[dict[str, float]]:
+    """Guesses whose ranges run from the spacing of the sites to their extent.
+
+    Local optimisers that start at a single range can stop at a false mode. Nested terms start
+    apart, and unless they are interchangeable, in both orders.
+    """
+    sds = {
+        leaf.prefix + "sd": 1.0 if leaf.relative else np.sqrt(variance / len(structure.terms))
+        for leaf in structure.leaves
+    }
+    guesses = []
+    for direction in (1, -1):
+        starts = dict(ranges)
+        for leaf in structure.leaves:
+            if not _interchangeable(nested := _nested(leaf, structure)):
+                starts[leaf.prefix + "range"] *= _stagger(leaf, nested) ** direction
+        factors = np.geomspace(min(2 / np.sqrt(n_sites), 0.3), 4, 7)
+        if direction == 1 or starts != ranges:
+            guesses += [sds | {n: factor * v for n, v in starts.items()} for factor in factors]
+    return guesses
+
+
+def _nested(leaf: Leaf, structure: Structure) -> list[Leaf]:
+    """The kernels of default range over this one's coordinates, itself included."""
+
+    def has_default_range(each: Leaf) -> bool:
+        return each.settings["range"] is None and not isinstance(each.kernel, Periodic)
+
+    others = (
+        each for each in structure.leaves if each.axes == leaf.axes and has_default_range(each)
+    )
+    return list(others) if has_default_range(leaf) else [leaf]
+
+
+def _interchangeable(leaves: list[Leaf]) -> bool:
+    return len({repr(leaf.kernel) for leaf in leaves}) == 1
+
+
+def _stagger(leaf: Leaf, nested: list[Leaf]) -> float:
+    place = [each.prefix for each in nested].index(leaf.prefix)
+    return _NESTING ** (place - (len(nested) - 1) / 2)
+
+
+def _is_numeric(name: str, setting: object, defaults: dict[str, Prior]) -> bool:
+    """Whether the one rule applies. A user's kernel may also have options, such as a flag."""
+    return (
+        name in defaults or name == "period" or not isinstance(setting, str | bool | tuple | list)
+    )
+
+
+def _typical_range(leaf: Leaf, structure: Structure, points: Array) -> float:
+    if isinstance(leaf.kernel, Periodic) and isinstance(leaf.kernel.period, int | float):
+        return _RANGE_MEDIAN * leaf.kernel.period
+    width = extent(points[:, leaf.axes])
+    if leaf.anisotropy:
+        width = leaf.anisotropy.width(points[:, leaf.axes], width)
+    nested = _nested(leaf, structure)
+    return _RANGE_MEDIAN * width * (_stagger(leaf, nested) if _interchangeable(nested) else 1)

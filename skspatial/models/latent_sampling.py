@@ -1,0 +1,75 @@
+"""Fitting the latent-field model: warm-up, chains, and the field draws that are kept."""
+
+import numpy as np
+
+from skspatial._types import Array
+from skspatial.families import Family
+from skspatial.models.latent_warm_up import warm_up
+from skspatial.models.problem import Posterior, Problem, Sampling, collect_draws
+from skspatial.models.scenarios import representatives, scenario_count, share_out
+from skspatial.samplers.gibbs import GibbsChains
+
+#: Field draws that are kept: enough for a Monte Carlo error of 0.05 standard deviations, but no
+#: more than fit in 128 MB of single precision, and no fewer than still give a spread.
+_MOST_FIELDS, _FIELD_VALUES, _FEWEST_FIELDS = 448, 32_000_000, 64
+
+
+class FieldStore:
+    """Keeps every ``stride``-th field of each chain, and doubles the stride when it is full."""
+
+    def __init__(self, chains: GibbsChains, n_sites: int) -> None:
+        self.chains, self.stride, self.done = chains, 1, 0
+        self.wanted = int(np.clip(_FIELD_VALUES // n_sites, _FEWEST_FIELDS, _MOST_FIELDS))
+        self.fields: dict[tuple[int, int], Array] = {}
+
+    def advance(self, count: int) -> tuple[Array, Array]:
+        draws = np.arange(self.done, self.done + count)
+        self.done += count
+        while self.done * len(self.chains.chains) >= 2 * self.wanted * self.stride:
+            self.stride *= 2
+        self.fields = {
+            key: field for key, field in self.fields.items() if key[1] % self.stride == 0
+        }
+        keep = draws % self.stride == 0
+        run = self.chains.advance(keep)
+        for chain, fields in enumerate(run.fields):
+            self.fields |= {(chain, d): field for d, field in zip(draws[keep], fields, strict=True)}
+        return run.points, run.coefficients
+
+    def chosen(self) -> Array:
+        """The (chain, draw) of evenly spaced fields, as an array (n, 2)."""
+        keys = np.array(sorted(self.fields))
+        return keys[np.linspace(0, len(keys) - 1, min(self.wanted, len(keys))).round().astype(int)]
+
+
+def sample_latent(problem: Problem, family: Family, scale: float, sampling: Sampling) -> Posterior:
+    """``scale`` is a typical standard deviation on the scale of the linear predictor."""
+    model, chains = warm_up(problem, family, scale, sampling)
+    warm_moves, n_sites = chains.n_moves, len(problem.data.points)
+    store = FieldStore(chains, n_sites)
+
+    def report(points: Array, draws: Array) -> tuple[dict[str, Array], Array]:
+        return problem.parameters.report(points), problem.coefficients.on_user_scale(draws)
+
+    points, draws = collect_draws(n_sites, sampling, store.advance, report)
+    parameters, draws = report(points, draws)
+
+    flat, keys = np.concatenate(points), store.chosen()
+    count = scenario_count(flat[: len(keys)], n_sites, 32)
+    centres = representatives(flat, count)
+    keys = keys[share_out(points[keys[:, 0], keys[:, 1]], centres)]
+    fields = np.empty((count, n_sites, keys.shape[1]), np.float32)
+    for block, members in zip(fields, keys, strict=True):
+        block[model.solver.order] = np.transpose([store.fields[c, d] for c, d in members])
+    return Posterior(
+        parameters=parameters,
+        coefficient_draws=draws,
+        values=problem.parameters.at(centres)[0],
+        coefficients=draws[keys[..., 0], keys[..., 1]].transpose(0, 2, 1),
+        roots=None,
+        fields=fields,
+        n_factorizations={
+            "warm_up": model.n_factorizations + warm_moves,
+            "sampling": chains.n_moves - warm_moves,
+        },
+    )

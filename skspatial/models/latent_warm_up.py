@@ -1,0 +1,132 @@
+"""Warm-up for the latent-field model: from guesses to chains that are ready to be kept."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from skspatial._types import Array
+from skspatial.families import Family
+from skspatial.models.conditional import Conditional
+from skspatial.models.latent import LatentModel
+from skspatial.models.problem import Problem, Sampling
+from skspatial.samplers.gibbs import Chain, GibbsChains, Tuning
+from skspatial.samplers.learning import Learner
+from skspatial.samplers.mode import LogDensity, Mode, find_mode
+from skspatial.samplers.moves import SurrogateMoves
+from skspatial.samplers.tuning import tune
+
+#: A parallel task visits about this many rows, so that an interrupt is heard within a second.
+_TASK_ROWS = 300_000
+#: The surrogate is of an estimate, so it merits only this many evaluations at stake.
+_STAKE = 200
+#: Draws of z behind that estimate, and the iterations before the first of them.
+_DRAWS, _BURN_IN = 4, 4
+#: Draws of z from the mode underrate a distant θ, so their estimate is raised to this power.
+_TEMPER = 0.85
+#: Corrections end with one that moves the mode less than this many standard deviations.
+_NEAR, _MOST_CORRECTIONS = 1.2, 12
+#: If the mean is this many standard deviations from the mode, the stand-in is centred on it.
+_SKEWED = 0.4
+#: Newton steps on the variational approximation, which only has to come near.
+_ROUGH_STEPS = 8
+
+
+def warm_up(
+    problem: Problem, family: Family, scale: float, sampling: Sampling
+) -> tuple[LatentModel, GibbsChains]:
+    model, mode = _approximate_mode(problem, family, scale, sampling)
+    samples_parameters = len(mode.point) > 0 and not sampling.at_mode
+    if samples_parameters:
+        mode = model.parameters.set_knees(mode)
+    chains = _new_chains(model, mode.point, sampling)
+    starts, moves = np.tile(mode.point, (sampling.n_chains, 1)), None
+    if len(mode.point):
+        mode, density = _correct_mode(model, chains, mode, 0.5 if samples_parameters else 0.005)
+        starts[:] = mode.point
+    if samples_parameters:
+        folded, rng = model.parameters.folded, sampling.rng
+        learner = Learner(lambda points: _TEMPER * density(points), mode, folded, _STAKE, rng)
+        if learner.shape.distance(mode.point) > _SKEWED:
+            model.follow(learner.shape)
+        moves, starts = SurrogateMoves(learner.surrogate, rng), learner.starts(len(starts))
+    for chain, start in zip(chains.chains, starts, strict=True):
+        chain.point, chain.conditional = start, _conditional(model, start)
+        chain.tuning = replace(chain.tuning, moves=moves)
+    tune(chains, model.parameters.folded)
+    return model, chains
+
+
+def _new_chains(model: LatentModel, point: Array, sampling: Sampling) -> GibbsChains:
+    conditional = _conditional(model, point)
+    chains = [
+        Chain(point, conditional, rng.standard_normal(conditional.size), rng, Tuning(None))
+        for rng in sampling.rng.spawn(sampling.n_chains)
+    ]
+    task_length = max(_TASK_ROWS // (len(model.likelihood.offset) + 500), 2)
+    return GibbsChains(model, chains, task_length, sampling.n_jobs)
+
+
+def _correct_mode(
+    model: LatentModel, chains: GibbsChains, mode: Mode, tolerance: float
+) -> tuple[Mode, LogDensity]:
+    """Approach the true mode by Monte Carlo Newton steps; also return the density near it.
+
+    The variational mode can miss by many standard deviations, as it does with rare events.
+    """
+    for _ in range(_MOST_CORRECTIONS):
+        model.follow(mode)
+        before, density = mode.point, _estimate_marginal(model, chains, mode.point)
+        mode = find_mode(density, mode, tolerance, most_steps=3)
+        mode.point = model.parameters.fold(mode.point)
+        if mode.distance(before) < _NEAR:
+            break
+    return mode, density
+
+
+def _approximate_mode(
+    problem: Problem, family: Family, scale: float, sampling: Sampling
+) -> tuple[LatentModel, Mode]:
+    def model_at(point: Array) -> LatentModel:
+        model = LatentModel(problem, family, problem.solver_at(point), scale, sampling.n_jobs)
+        model.move_reference(point)
+        return model
+
+    def climb(start: Mode) -> Mode:
+        return find_mode(model.approximate_marginal, start, 0.5, model.move_reference, _ROUGH_STEPS)
+
+    model = model_at(problem.first_guess)
+    mode = climb(problem.best_guesses(model.approximate_marginal)[0])
+    if problem.neighbors_moved(mode.point):
+        model = model_at(mode.point)
+        mode = climb(mode)
+    return model, mode
+
+
+def _estimate_marginal(model: LatentModel, chains: GibbsChains, point: Array) -> LogDensity:
+    """Draw z at the point, and return the importance sampling estimate of the log density of θ."""
+    conditional = _conditional(model, point)
+    for chain in chains.chains:
+        chain.point, chain.conditional = point, conditional
+    chains.advance(np.zeros(_BURN_IN - 1, bool), adapt=True)
+    draws: list[Array] = []
+    while len(draws) < _DRAWS:
+        chains.advance(np.zeros(1, bool), adapt=True)
+        draws += [chain.z for chain in chains.chains]
+    levels = np.array([conditional.height(z) for z in draws])
+    return partial(model.evaluate, partial(_mean_ratio, draws, levels))
+
+
+def _mean_ratio(draws: list[Array], levels: Array, conditional: Conditional) -> float:
+    return np.logaddexp.reduce([conditional.height(z) for z in draws] - levels)
+
+
+def _conditional(model: LatentModel, point: Array) -> Conditional:
+    with np.errstate(all="ignore"):
+        conditional = model.build(*model.prepare(point[None]))
+    if conditional is None:
+        raise ValueError(
+            "The covariance cannot be factorised at the posterior mode. Check that the kernel is "
+            "positive definite."
+        )
+    return conditional

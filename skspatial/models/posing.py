@@ -1,0 +1,114 @@
+"""From the user's settings to a problem with priors that follow the data."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import stats
+
+from skspatial._types import Array, Setting
+from skspatial.families import Family
+from skspatial.kernels.structure import Structure
+from skspatial.models.coefficients import coefficient_prior
+from skspatial.models.defaults import add_kernel, response_scale, scan
+from skspatial.models.observations import Observations
+from skspatial.models.parameters import Parameters
+from skspatial.models.problem import Problem
+from skspatial.models.response import Response
+from skspatial.solvers.choice import choose_neighbors
+
+#: Default prior sds of the intercept and of a standardised coefficient, in sds of the response.
+_WEAK = (10.0, 10.0)
+#: The same on a link scale, where they are moderate: the mean far from the data depends on them.
+_MODERATE = (3.0, 2.5)
+#: Shares of the variance at which the noise starts, since either may lie nearer the true mode.
+_NOISE_SHARES = (0.05, 0.5)
+
+
+@dataclass
+class Setup:
+    """What an estimator knows before its observation model comes in."""
+
+    data: Observations
+    structure: Structure
+    n_covariates: int
+    coefficient_priors: tuple[Setting, Setting]
+    n_neighbors: int | str | None
+
+
+def pose_gaussian(
+    setup: Setup, noise_sd: Setting, transform: str | None
+) -> tuple[Problem, Response]:
+    data, parameters = setup.data, Parameters()
+    # Noise weakens screening, so take more neighbours than a latent field, while they are cheap.
+    automatic = 30 if len(data.points) <= 50_000 else 20
+    n_neighbors = choose_neighbors(setup.n_neighbors, len(data.points), automatic)
+    response = Response.learn(transform, data.y)
+    z = response.forward(data.y, {"exponent": 0.5})
+    response = replace(response, scale=response_scale(z))
+
+    ranges = add_kernel(parameters, setup.structure, data.points, response.scale)
+    # A heavy tail lets the noise absorb a stray value, which the robust scale ignores.
+    default = stats.halfcauchy(scale=response.scale / 2)
+    parameters.add("noise_sd", noise_sd, default, closed=(True, False))
+    if parameters.fixed.get("noise_sd") == 0:
+        _require_equal_replicates(data)
+    if response.learns_exponent:
+        parameters.add("exponent", None, stats.uniform(0, 2))
+
+    centre, sds = float(np.median(z)), (_WEAK[0] * response.scale, _WEAK[1] * response.scale)
+    prior = coefficient_prior(
+        data.design, setup.n_covariates, setup.coefficient_priors, centre, sds, response.scale
+    )
+    # Measuring the response from its least-squares fit keeps the digits that small noise needs.
+    design, rest = data.design @ prior.basis, z - data.design @ prior.origin
+    fit = np.linalg.lstsq(design, rest, rcond=1e-6)[0]
+    variance = np.mean((rest - design @ fit) ** 2) + (1e-7 * response.scale) ** 2
+    if len(z) < 3 * len(fit):  # With few rows to spare, the residuals say little.
+        variance = response.scale**2 / 2
+    guesses = [
+        guess | {"noise_sd": np.sqrt(share * variance), "exponent": 0.5}
+        for share in _NOISE_SHARES
+        for guess in scan(setup.structure, ranges, len(data.points), (1 - share) * variance)
+    ]
+    starts = parameters.locate(guesses)
+    return Problem(
+        data, setup.structure, parameters, prior.centred_at(fit), n_neighbors, starts
+    ), response
+
+
+def pose_latent(setup: Setup, family: Family) -> tuple[Problem, Family, float]:
+    """Also return the family as prepared for the data, and a typical sd of the linear predictor."""
+    data, parameters = setup.data, Parameters()
+    n_neighbors = choose_neighbors(setup.n_neighbors, len(data.points), automatic=15)
+    family.check(data.y, data.size)
+    if not data.size.any():
+        raise ValueError(f"Every row has zero {family.size_name}, so there is nothing to fit.")
+    spread = response_scale(data.y)
+    if family.unit_free:
+        scale, sds = 1.0, _MODERATE
+        centre = family.start(data.y.sum(keepdims=True), data.size.sum(keepdims=True))[0]
+    else:
+        scale, sds, centre = spread, (_WEAK[0] * spread, _WEAK[1] * spread), np.median(data.y)
+    ranges = add_kernel(
+        parameters, setup.structure, data.points, None if family.unit_free else scale
+    )
+    defaults = family.default_priors(data.y, data.size, spread)
+    for name, domain in family.domains.items():
+        parameters.add(name, getattr(family, name), defaults.get(name), domain)
+    prior = coefficient_prior(
+        data.design, setup.n_covariates, setup.coefficient_priors, centre, sds, scale
+    )
+    starts = parameters.locate(scan(setup.structure, ranges, len(data.points), 0.6 * scale**2))
+    problem = Problem(data, setup.structure, parameters, prior, n_neighbors, starts)
+    return problem, family.prepare(data.y, data.size), scale
+
+
+def _require_equal_replicates(data: Observations) -> None:
+    exact = np.flatnonzero(data.size == 0)
+    _, first, site = np.unique(data.site[exact], return_index=True, return_inverse=True)
+    leaders: Array = exact[first[site]]
+    if (differing := np.flatnonzero(data.y[exact] != data.y[leaders])).size:
+        raise ValueError(
+            f"noise_sd=0 interpolates, but rows {leaders[differing[0]]} and {exact[differing[0]]} "
+            "are at one site and have different y. Allow noise, or average the rows."
+        )

@@ -1,0 +1,1 @@
+"""Transitions, warm-up, parallel chains and stopping. They see callables, not models."""

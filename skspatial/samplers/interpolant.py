@@ -1,0 +1,78 @@
+"""An interpolant of a log density that errs on the high side, and never soars."""
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from skspatial._types import Array
+
+#: The cost grows with the centres, so only this many are kept, the latest.
+_MOST_CENTRES = 1000
+#: The least curvature of the quadratic, where a standard normal's is 1.
+_LEAST_CURVATURE = 0.25
+#: The most that is added to a height for being far from every centre.
+_MOST_OPTIMISM = 2.5
+
+
+class Interpolant:
+    """A concave quadratic, plus cubic radial basis functions for what it leaves.
+
+    ``whitener @ (point − centre)`` should be roughly standard normal under the density.
+    """
+
+    def __init__(self, points: Array, heights: Array, centre: Array, whitener: Array) -> None:
+        points, heights = points[-_MOST_CENTRES:], heights[-_MOST_CENTRES:]
+        self.centre, self.whitener, size = centre, whitener, len(centre)
+        self.knots = (points - centre) @ whitener.T
+        # Only the top matters. Walls and failures are flattened, or they would ripple through it.
+        depths = np.minimum(heights.max() - heights, 1e4)
+        beyond = np.maximum(depths - (7.0 + 1.5 * size), 0)
+        depths += 3 * np.log1p(beyond / 3) - beyond
+        self.curvature = _fit_curvature(self.knots, depths)
+        order = np.argsort(radii := np.linalg.norm(self.knots, axis=1))
+        self.radii, self.least_depths = (
+            radii[order],
+            np.minimum.accumulate(depths[order][::-1])[::-1],
+        )
+        features = np.vstack(
+            [cdist(self.knots, self.knots) ** 3, np.ones(len(depths)), self.knots.T]
+        )
+        total, count = features.shape
+        system = np.zeros((total, total))
+        system[:, :count], system[:count, count:] = features, features[count:].T
+        # Deep points are smoothed, not interpolated.
+        smoothing = 1e-5 + 0.5 * np.minimum(beyond, 10)
+        system.flat[:: total + 1] += np.append(smoothing, np.full(total - count, -1e-10))
+        rest = np.append(self._bowl(self.knots) - depths, np.zeros(total - count))
+        self.radial, self.constant, self.linear = np.split(
+            np.linalg.solve(system, rest), [count, count + 1]
+        )
+
+    def __call__(self, points: Array) -> Array:
+        """Heights, raised where no centre is near: a chain sticks where a proposal is too thin."""
+        white, heights = (points - self.centre) @ self.whitener.T, []
+        step, size = 1 + 2**15 // len(self.knots), len(self.centre)
+        for part in (white[start : start + step] for start in range(0, len(white), step)):
+            squares = cdist(part, self.knots, "sqeuclidean")
+            optimism = np.minimum(2 * squares.min(axis=1) / max(size, 2) ** 2, _MOST_OPTIMISM)
+            fitted = (squares * np.sqrt(squares)) @ self.radial + part @ self.linear + self.constant
+            # No height may much exceed those found as far out, and beyond them all it must fall.
+            radii = np.linalg.norm(part, axis=1)
+            ceiling = 1 + size / 2 - np.interp(radii - 1.5, self.radii, self.least_depths)
+            ceiling -= np.maximum(radii - self.radii[-1], 0)
+            heights.append(np.minimum(fitted - self._bowl(part) + optimism, ceiling))
+        return np.concatenate(heights)
+
+    def _bowl(self, white: Array) -> Array:
+        return np.sum(white @ self.curvature * white, axis=1) / 2
+
+
+def _fit_curvature(white: Array, depths: Array) -> Array:
+    """Least squares, in which the points near the top count most."""
+    linear = np.column_stack([np.ones(len(white)), white])
+    first, second = np.triu_indices(linear.shape[1])
+    weights = 1 / (linear.shape[1] + depths) ** 2
+    terms = linear[:, first] * linear[:, second] * weights[:, None]
+    matrix = np.zeros((linear.shape[1],) * 2)
+    matrix[first, second] = np.linalg.lstsq(terms, depths * weights)[0]
+    values, vectors = np.linalg.eigh((matrix + matrix.T)[1:, 1:])
+    return vectors * np.maximum(values, _LEAST_CURVATURE) @ vectors.T

@@ -1,0 +1,110 @@
+"""Learning a surrogate, by alternating between evaluating the density and refitting."""
+
+import numpy as np
+from scipy import special
+
+from skspatial._types import Array
+from skspatial.samplers.interpolant import Interpolant
+from skspatial.samplers.mode import LogDensity, Mode
+from skspatial.samplers.proposal import Proposal
+from skspatial.samplers.surrogate import Surrogate
+
+#: The proposal is fitted to this power of the density, so that its components reach the tails.
+_TEMPER = 0.6
+#: The most rounds of evaluations at first, and in each revision.
+_FIRST_ROUNDS, _LATER_ROUNDS = 8, 2
+#: A place whose density is this many times the surrogate's gets a component of its own.
+_UNDERRATED, _MOST_SPOTS = 4.0, 3
+
+
+class Learner:
+    """Holds the evaluations so far, and the ``surrogate`` that they give.
+
+    ``stake`` is the number of evaluations that sampling would take with a perfect surrogate.
+    """
+
+    def __init__(
+        self,
+        log_density: LogDensity,
+        mode: Mode,
+        folded: Array,
+        stake: float,
+        rng: np.random.Generator,
+    ) -> None:
+        self.log_density, self.shape, self.stake, self.rng = log_density, mode, stake, rng
+        self.proposal = Proposal.around(mode.point, 1.3 * mode.axes, folded)
+        size = len(mode.point)
+        self.count = (size + 1) * (size + 2) + 6  # Over twice the terms of a quadratic.
+        self.points = np.vstack([mode.point, self.proposal.draw(self.count, rng)])
+        self.heights = log_density(self.points)
+        self._refit(self.points[:0])
+        self._test_and_refit(_FIRST_ROUNDS)
+
+    def revise(self, points: Array, heights: Array, log_ratios: Array) -> None:
+        """Learn from draws of the surrogate, given the log of the true density's ratio to it."""
+        worst = np.argsort(np.abs(log_ratios))[-self.count :]
+        self._add(points[worst], heights[worst], np.exp(log_ratios[worst]))
+        self._test_and_refit(_LATER_ROUNDS)
+
+    def starts(self, count: int) -> Array:
+        """Rough posterior draws among the evaluated points."""
+        return self.rng.choice(self.candidates, count, p=self.chances)
+
+    def _test_and_refit(self, most_rounds: int) -> None:
+        """Go on while a round costs less than it may save."""
+        for _ in range(most_rounds):
+            # Half of the new points test the surrogate, and half explore the proposal's tails.
+            new = np.vstack(
+                [each.draw(self.count // 2, self.rng) for each in (self.proposal, self.surrogate)]
+            )
+            heights = self.log_density(new)
+            if not np.isfinite(heights.max()):
+                raise np.linalg.LinAlgError(
+                    "The posterior density cannot be computed near its mode."
+                )
+            ratios = np.exp(self.surrogate.log_ratio(new)) / self.surrogate.mass
+            true = special.softmax(heights - self.proposal.log_density(new) - np.log1p(ratios))
+            assumed = special.softmax(-np.log1p(1 / ratios))
+            pairs = np.outer(true, assumed)
+            self.acceptance = np.minimum(pairs, pairs.T).sum()
+            self.candidates, self.chances = new, true
+            self._reshape(new, true)
+            self._add(new, heights, true / assumed)
+            self.count = min(int(1.4 * self.count), 240)
+            # An independence sampler needs about (2 − a) / a iterations for each effective draw,
+            # and many more if there is a place, however unlikely, that it much underrates.
+            waste = max(2 / self.acceptance - 2, 2 * (np.sum(true**2 / assumed) - 1))
+            if self.stake * waste < 2.5 * self.count:
+                return
+
+    def _reshape(self, points: Array, weights: Array) -> None:
+        """Track the moments by true weights, so that the surrogate's errors cannot feed back."""
+        effective = 1 / np.sum(weights**2)
+        trust = effective / (effective + 10 * points.shape[1])
+        centre = self.shape.point + trust * (weights @ points - self.shape.point)
+        seen = (points - centre).T * weights @ (points - centre)
+        spread = trust * seen + (1 - trust) * self.shape.axes @ self.shape.axes.T
+        self.shape = Mode(centre, np.linalg.cholesky(spread))
+
+    def _add(self, points: Array, heights: Array, ratios: Array) -> None:
+        self.points, self.heights = (
+            np.vstack([self.points, points]),
+            np.append(self.heights, heights),
+        )
+        worst = np.argsort(ratios)[-_MOST_SPOTS:]
+        self._refit(points[worst[ratios[worst] > _UNDERRATED]])
+
+    def _refit(self, spots: Array) -> None:
+        size, shape = self.points.shape[1], self.shape
+        interpolant = Interpolant(self.points, self.heights, shape.point, np.linalg.inv(shape.axes))
+        # The more evaluations a density has needed, the less it is like one normal.
+        n_components = min(3 + len(self.points) // 150, 8)
+        wider = self.proposal.with_spots(spots, shape.axes)
+        cheap = wider.draw(120 * size * n_components, self.rng)
+        fitted, proposed = interpolant(cheap), wider.log_density(cheap)
+        # Truncated weights keep a few lucky draws from collapsing the fit.
+        tempered = np.clip(special.softmax(_TEMPER * fitted - proposed) * len(cheap), 1e-9, 20)
+        self.proposal = Proposal.fit(cheap, tempered, n_components, wider.folded).with_spots(
+            spots, shape.axes
+        )
+        self.surrogate = Surrogate(interpolant, self.proposal, self.proposal.draw(400, self.rng))
