@@ -1,0 +1,1 @@
+"""From posterior draws to distributions, joint simulations and scores at new sites."""
