@@ -1,0 +1,160 @@
+"""What a fitted estimator can say about new rows."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_scalar
+from sklearn.utils.validation import check_is_fitted
+
+from skspatial._parallel import one_blas_thread
+from skspatial._types import Array
+from skspatial.estimators.base import SpatialEstimator, make_generator
+from skspatial.predictive.area import Areas
+from skspatial.predictive.distribution import PredictiveDistribution
+from skspatial.predictive.joint import joint_draws
+from skspatial.predictive.predictor import Targets
+
+#: ``sample_y`` returns at most this many values, 8 GB of them.
+MOST_SAMPLED_VALUES = 10**9
+
+
+class PredictingEstimator(SpatialEstimator):
+    """Distributions, intervals, joint draws and area statistics."""
+
+    _default_kind = "observation"
+
+    def predict_distribution(self, X: Any, *, kind: str | None = None) -> Any:
+        """Return each row's posterior predictive distribution.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (n, n_features)
+        kind : {"observation", "mean", "field"}, optional
+            A new measurement (the regressors' default), its expected value (the classifier's
+            default, a probability), or the spatial effect alone, on the scale of the link.
+
+        Returns
+        -------
+        PredictiveDistribution
+            With ``mean``, ``std``, ``median``, ``mode``, ``ppf``, ``cdf``, ``sf``, ``logpdf``,
+            ``interval`` and ``crps``.
+        """
+        return self._distribution(self._targets(X), self._kind(kind))
+
+    def predict_interval(
+        self, X: Any, coverage: float = 0.95, *, kind: str | None = None, method: str = "central"
+    ) -> Array:
+        """Return posterior predictive intervals, as an array (n, 2).
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (n, n_features)
+        coverage : float, default=0.95
+            The probability inside; for a count, whose bounds are whole numbers, at least this.
+        kind : {"observation", "mean", "field"}, optional
+            As in :meth:`predict_distribution`.
+        method : {"central", "hpd"}, default="central"
+            Equal tails, or the shortest interval.
+        """
+        return self.predict_distribution(X, kind=kind).interval(coverage, method)
+
+    def sample_y(
+        self, X: Any, n_samples: int = 1, *, kind: str | None = None, random_state: Any = None
+    ) -> Array:
+        """Draw spatially joint samples, as an array (n, n_samples).
+
+        Each column is one plausible map, and the columns carry the parameters' uncertainty too.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (n, n_features)
+        n_samples : int, default=1
+        kind : {"observation", "mean", "field"}, optional
+            As in :meth:`predict_distribution`.
+        random_state : int, RandomState, Generator or None, default=None
+        """
+        check_scalar(n_samples, "n_samples", (int, np.integer), min_val=1)
+        targets, rng = self._targets(X), make_generator(random_state)
+        if len(targets) * n_samples > MOST_SAMPLED_VALUES:
+            raise ValueError(
+                f"sample_y is limited to {MOST_SAMPLED_VALUES:,} values, but {n_samples:,} "
+                f"samples of {len(targets):,} rows were asked for. Draw fewer at a time, or use "
+                "predict_area."
+            )
+        columns, done = rng.permutation(n_samples), 0
+        with one_blas_thread():
+            for batch in self._joint_draws(targets, n_samples, self._kind(kind), rng):
+                if not done:
+                    samples = np.empty((n_samples, *batch.shape[:-1]))
+                samples[columns[done : done + batch.shape[-1]]] = np.moveaxis(batch, -1, 0)
+                done += batch.shape[-1]
+        return np.moveaxis(samples, 0, -1)
+
+    def predict_area(
+        self,
+        X: Any,
+        groups: Any = None,
+        *,
+        weights: Any = None,
+        statistic: str = "mean",
+        random_state: Any = None,
+    ) -> Any:
+        """Return the distribution of a weighted mean or total over each group of rows.
+
+        What is averaged is the noise-free mean, per unit of exposure or per trial.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (n, n_features)
+        groups : array-like of shape (n,), optional
+            Each row's area. By default all rows make one.
+        weights : float or array-like of shape (n,), optional
+            Such as each cell's area or population. By default 1.
+        statistic : {"mean", "sum"}, default="mean"
+        random_state : int, RandomState, Generator or None, default=None
+            By default the fit's own seed, so that the answer repeats.
+
+        Returns
+        -------
+        PredictiveDistribution
+            One row for each group, in the sorted order of its attribute ``groups``.
+        """
+        targets = self._targets(X)
+        areas = Areas(groups, weights, statistic, len(targets))
+        rng = make_generator(self._first._fitted.seed if random_state is None else random_state)
+        with one_blas_thread():
+            return self._area(replace(targets, size=np.ones(len(targets))), areas, rng)
+
+    @property
+    def _first(self) -> "PredictingEstimator":
+        """The estimator that holds a fit: this one, unless it is made of several."""
+        return self
+
+    def _kind(self, kind: str | None) -> str:
+        return self._default_kind if kind is None else kind
+
+    def _targets(self, X: Any) -> Targets:
+        check_is_fitted(self)
+        table = self._layout.read(X, owner=type(self).__name__)
+        return self._fitted.targets(table, self._sizes(table))
+
+    def _distribution(self, targets: Targets, kind: str) -> Any:
+        build = partial(self._fitted.predictor.rows, targets.of_kind(kind), kind)
+        return PredictiveDistribution(len(targets), build, n_jobs=self.n_jobs)
+
+    def _joint_draws(
+        self, targets: Targets, count: int, kind: str, rng: np.random.Generator
+    ) -> Iterator[Array]:
+        return joint_draws(self._fitted.predictor, targets.of_kind(kind), count, kind, rng)
+
+    def _area(self, targets: Targets, areas: Areas, rng: np.random.Generator) -> Any:
+        mean = self._distribution(targets, "mean").mean() if self._fitted.predictor.linear else None
+        batches = self._joint_draws(targets, areas.n_draws, "mean", rng)
+        return areas.distribution(
+            np.hstack([areas.matrix @ batch for batch in batches]),
+            mean,
+            self._fitted.predictor.bounded,
+        )

@@ -1,0 +1,159 @@
+"""Fitting and saving, as all four estimators do them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import partial
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.callback import CallbackSupportMixin
+from sklearn.utils import check_random_state
+
+from skspatial._component import pack, unpack
+from skspatial._parallel import one_blas_thread
+from skspatial._types import Array
+from skspatial.estimators.fitted import FORMAT, Fitted, check_format, site_points
+from skspatial.estimators.progress import report_progress
+from skspatial.estimators.settings import Settings
+from skspatial.estimators.trend import Trend
+from skspatial.estimators.units import check_units, default_field
+from skspatial.kernels.space import Space
+from skspatial.kernels.structure import Structure
+from skspatial.models.observations import Observations
+from skspatial.models.posing import Setup
+from skspatial.models.problem import Posterior, Problem, Sampling
+from skspatial.tables import Layout, Table
+
+#: The problem, its posterior, and the ``response`` or ``family`` for :class:`Fitted`.
+Sampled = tuple[Problem, Posterior, dict[str, Any]]
+
+
+def make_generator(random_state: Any) -> np.random.Generator:
+    if isinstance(random_state, np.random.Generator):
+        return random_state
+    if not isinstance(random_state, Integral | np.random.RandomState | None):
+        raise ValueError(
+            f"random_state must be an integer, a RandomState, a Generator or None, got "
+            f"{random_state!r}."
+        )
+    return np.random.default_rng(check_random_state(random_state).randint(2**31 - 1))
+
+
+class SpatialEstimator(CallbackSupportMixin, Settings, ABC):
+    """Validates, turns X into sites and a design, has a subclass sample, and stores the result."""
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Sample the posterior.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (n_rows, n_features)
+            Coordinates and covariates.
+        y : array-like of shape (n_rows,)
+        """
+        self._forget()
+        self._check_parameters()
+        owner = type(self).__name__
+        layout = Layout.learn(
+            X, coords=self.coords, metric=self.metric, per_row=self._per_row(), owner=owner
+        )
+        table = layout.read(X, owner=owner)
+        try:
+            with one_blas_thread():
+                report_progress(self, partial(self._fit_table, layout, table, y))
+        except BaseException:  # An interrupt too must not leave half a fit.
+            self._forget()
+            raise
+        return self
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "coords_")
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__() | {"_format": FORMAT}
+        if "_fitted" in state:
+            state["_fitted"] = self._fitted.to_plain()
+            state["priors_"] = {name: pack(prior) for name, prior in self.priors_.items()}
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        state = dict(state)
+        check_format(state.pop("_format"))
+        if "_fitted" in state:
+            state["_fitted"] = Fitted.from_plain(state["_fitted"])
+            state["priors_"] = {name: unpack(prior) for name, prior in state["priors_"].items()}
+        super().__setstate__(state)
+
+    @property
+    def _layout(self) -> Layout:
+        return self._fitted.layout
+
+    def _forget(self) -> None:
+        for name in [name for name in vars(self) if name.endswith("_") or name == "_fitted"]:
+            delattr(self, name)
+
+    def _per_row(self) -> dict[str, Any]:
+        """The columns of X that are neither coordinates nor covariates."""
+        return {}
+
+    def _sizes(self, table: Table) -> Array:
+        """Each row's exposure or trials."""
+        return next(iter(table.per_row.values()), np.ones(len(table.coordinates)))
+
+    @abstractmethod
+    def _fit_table(
+        self, layout: Layout, table: Table, y: Any, progress: Callable[[float], None]
+    ) -> None:
+        """Read y, and call :meth:`_fit_response`."""
+
+    @abstractmethod
+    def _sample(self, setup: Setup, sampling: Sampling) -> Sampled:
+        """Pose the estimator's model, and sample it."""
+
+    def _fit_response(
+        self, layout: Layout, table: Table, y: Array, progress: Callable[[float], None]
+    ) -> None:
+        space = Space.learn(table.coordinates, layout.metric)
+        points = space.embed(table.coordinates)
+        # A constant response has no overdispersion, and terms for it would only add prior spread.
+        field = default_field(layout)
+        kernel = clone(self.kernel or (self._default_kernel(field) if np.ptp(y) else field))
+        structure = Structure(kernel, space, points, layout.axes)
+        check_units(structure, layout, table.coordinates)
+        trend = Trend.learn(self.trend, space, points, [str(name) for name in layout.coords])
+        design = trend.design(points, table.covariates)
+        data = Observations.gather(site_points(points, structure), design, y, self._sizes(table))
+        if len(data.points) < 2:
+            rows = "1 sample" if len(y) == 1 else f"all {len(y)} rows at one site"
+            raise ValueError(f"At least two distinct sites are needed, but X has {rows}.")
+
+        seed = int(make_generator(self.random_state).integers(2**31 - 1))
+        at_mode, rng = self.inference == "empirical_bayes", np.random.default_rng(seed)
+        sampling = Sampling(at_mode, self.n_chains, self.n_draws, self.n_jobs, rng, progress)
+        priors = (self.intercept_prior, self.coef_prior)
+        setup = Setup(data, structure, table.covariates.shape[1], priors, self.n_neighbors)
+        problem, posterior, observation_model = self._sample(setup, sampling)
+
+        self._fitted = Fitted(
+            layout, space, trend, kernel, table.coordinates, data, problem.n_neighbors, posterior,
+            seed, **observation_model,
+        )  # fmt: skip
+        edges = [1, 1 + setup.n_covariates]
+        intercept, coef, terms = np.split(posterior.coefficient_draws, edges, axis=2)
+        coefficients = {"intercept": intercept[..., 0], "coef": coef, "trend": terms}
+        self.posterior_ = posterior.parameters | {n: v for n, v in coefficients.items() if v.size}
+        self.intercept_: float | Array = float(intercept.mean())
+        self.coef_ = coef.mean(axis=(0, 1))
+        self.kernel_ = structure.median_kernel(posterior.parameters)
+        self.priors_ = problem.parameters.priors
+        self.n_neighbors_, self.n_factorizations_ = problem.n_neighbors, posterior.n_factorizations
+        self._store_layout(layout)
+
+    def _store_layout(self, layout: Layout) -> None:
+        self.n_features_in_ = layout.n_features
+        if layout.feature_names is not None:
+            self.feature_names_in_ = np.array(layout.feature_names, object)
+        self.coef_names_ = layout.covariate_names
+        self.coords_, self.metric_, self.crs_ = list(layout.coords), layout.metric, layout.crs

@@ -1,0 +1,136 @@
+"""What a fitted estimator can say about its own fit."""
+
+from html import escape
+from typing import Any
+
+import numpy as np
+from sklearn.utils import estimator_html_repr
+from sklearn.utils.validation import check_is_fitted
+
+from skspatial._parallel import one_blas_thread
+from skspatial._types import Array
+from skspatial.estimators.answers import PredictingEstimator
+from skspatial.estimators.fitted import Fitted
+from skspatial.estimators.summary import Summary
+from skspatial.predictive.loo import LeaveOneOut
+
+#: Draws behind a posterior band of the semivariogram.
+_BAND_DRAWS = 200
+
+
+class DiagnosedEstimator(PredictingEstimator):
+    """Summaries, leave-one-out scores, residuals and the model's semivariogram."""
+
+    def summary(self, coverage: float = 0.95) -> Summary:
+        """Tabulate each learned parameter's posterior, and its convergence diagnostics.
+
+        Parameters
+        ----------
+        coverage : float, default=0.95
+            The probability inside the central and the shortest (HPD) intervals.
+        """
+        check_is_fitted(self)
+        first = self._first
+        chains, draws = first.posterior_["intercept"].shape
+        solver = f"Vecchia, {first.n_neighbors_} neighbours" if first.n_neighbors_ else "exact"
+        data = first._fitted.data
+        sizes = f"{len(data.y):,} rows at {len(data.points):,} sites ({solver})"
+        heading = f"{type(self).__name__}: {sizes}; {chains} chains of {draws} draws"
+        return Summary(self._named_draws(), coverage, f"{heading}\n{self._layout.describe()}")
+
+    def loo(self) -> LeaveOneOut:
+        """Score each training row as predicted from all the others, without refitting.
+
+        Returns
+        -------
+        LeaveOneOut
+            With ``elpd``, ``se``, ``pointwise``, ``pit`` and ``unreliable``.
+        """
+        check_is_fitted(self)
+        with one_blas_thread():
+            return LeaveOneOut(*self._fitted.predictor.leave_one_out())
+
+    def to_arviz(self) -> Any:
+        """Return the draws in ArviZ's container. It needs the extra ``arviz``."""
+        import arviz
+        import xarray
+
+        check_is_fitted(self)
+        labels = self._first._labels()
+        variables = {
+            name: (("chain", "draw", name.rpartition("__")[2] + "_name")[: draws.ndim], draws)
+            for name, draws in self._arviz_draws().items()
+        }
+        sizes = next(iter(variables.values()))[1].shape
+        coords = {"chain": np.arange(sizes[0]), "draw": np.arange(sizes[1])}
+        coords |= {f"{name}_name": np.array(names) for name, names in labels.items() if names}
+        groups: dict[str, Any] = {"posterior": xarray.Dataset(variables, coords)}
+        if arviz.__version__.startswith("0."):  # ArviZ 1 needs Python 3.12, and uses DataTree.
+            return arviz.InferenceData(**groups)
+        return xarray.DataTree.from_dict(groups)
+
+    def residuals(self) -> tuple[Array, Array]:
+        """Return the training coordinates, and the response less its fitted trend.
+
+        The response is on the scale of the linear predictor: transformed, or through the link
+        after shrinking off its bounds. The field is not subtracted.
+        """
+        fitted = self._single_fit("residuals")
+        trend = fitted.data.design @ fitted.posterior.coefficient_draws.mean(axis=(0, 1))
+        return fitted.coordinates, fitted.predictor.working_response() - trend
+
+    def semivariance(self, lags: Any, angle: float | None = None) -> Array:
+        """Return posterior draws (n_draws, n_lags) of the semivariogram, Gaussian noise included.
+
+        Parameters
+        ----------
+        lags : array-like of shape (n_lags,)
+            Distances in the plane of the first two coordinates, in the units of ``range``.
+        angle : float, optional
+            Degrees counter-clockwise from the first axis. By default, the mean over directions.
+        """
+        predictor, lags = (
+            self._single_fit("semivariance").predictor,
+            np.atleast_1d(np.asarray(lags, float)),
+        )
+        n_axes = predictor.data.points.shape[1]
+        planar = n_axes > 1 and 1 not in self._layout.time_axes
+        angles = np.radians(np.arange(0, 180, 15) if angle is None else [angle]) * planar
+        directions = np.eye(n_axes, 2) @ [np.cos(angles), np.sin(angles)]
+        points = (lags[:, None, None] * directions.T).reshape(-1, n_axes)
+        draws = {name: np.concatenate(v) for name, v in predictor.posterior.parameters.items()}
+        curves = []
+        for draw in np.linspace(0, self.posterior_["intercept"].size - 1, _BAND_DRAWS).astype(int):
+            values = predictor.posterior.values[0] | {name: v[draw] for name, v in draws.items()}
+            covariance = predictor.structure.at(values)
+            shared = covariance(points, np.zeros((1, n_axes))).reshape(len(lags), -1).mean(axis=1)
+            curves.append(covariance.variance - shared + predictor.nugget(values))
+        return np.array(curves)
+
+    def _html_repr(self) -> str:
+        """The notebook display, which also says how the columns were used."""
+        used = f"<pre>{escape(self._layout.describe())}</pre>" if hasattr(self, "coords_") else ""
+        return estimator_html_repr(self) + used
+
+    def _single_fit(self, method: str) -> Fitted:
+        check_is_fitted(self)
+        if self._first is not self:
+            raise ValueError(f"Each class has its own model: call {method} on one of estimators_.")
+        return self._fitted
+
+    def _labels(self) -> dict[str, list[str]]:
+        return {"coef": self.coef_names_, "trend": self._fitted.trend.names}
+
+    def _arviz_draws(self) -> dict[str, Array]:
+        return self.posterior_
+
+    def _named_draws(self) -> dict[str, Array]:
+        """One array (chain, draw) for each row of the summary."""
+        rows = {}
+        for name, draws in self.posterior_.items():
+            if draws.ndim == 2:
+                rows[name] = draws
+                continue
+            labels = self._labels().get(name, range(draws.shape[2]))
+            rows |= {f"{name}[{label}]": draws[..., i] for i, label in enumerate(labels)}
+        return rows

@@ -1,0 +1,60 @@
+"""The part of the docstring that all four estimators share."""
+
+from inspect import cleandoc
+from typing import TypeVar
+
+Estimator = TypeVar("Estimator", bound=type)
+
+_SHARED = """kernel : Kernel, optional
+        From :mod:`skspatial.kernels`; it is cloned, never changed. The default is ``Matern()``,
+        times one more for each coordinate that is a date or follows longitude and latitude,
+        plus ``White()`` for Poisson counts.
+    {own}
+    coords : list of str or int, optional
+        The coordinate columns. By default: point geometry, else columns named like coordinates,
+        else the first two of an array. The remaining columns are covariates.
+    metric : {"auto", "euclidean", "geographic"}, default="auto"
+        "geographic" is chordal distance in km from longitude and latitude in degrees. "auto"
+        follows the CRS or the column names.
+    trend : {"constant", "linear", "quadratic"}, default="constant"
+        A polynomial in the coordinates, beside the covariates.
+    intercept_prior, coef_prior : float, frozen scipy.stats.norm or None, default=None
+        On the user's scale. A number fixes the value, and ``None`` is weak and scaled to the data.
+    inference : {"mcmc", "empirical_bayes"}, default="mcmc"
+        "empirical_bayes" fixes the covariance and dispersion parameters at the mode of their
+        marginal posterior, taken on the log scale.
+    n_neighbors : int, "auto" or None, default="auto"
+        ``None`` is exact, an integer is the Vecchia approximation, and "auto" is exact up to 400
+        sites.
+    n_chains : int, default=4
+    n_draws : int or "auto", default="auto"
+        Draws kept for each chain. "auto" runs until every parameter has a bulk ESS of at least
+        400 and an R-hat of at most 1.02, and warns at 10,000.
+    n_jobs : int, optional
+        Parallel jobs for fitting and prediction. Results do not depend on it.
+    random_state : int, RandomState, Generator or None, default=None
+    verbose : bool, default=False
+        Show a progress bar.
+
+    Attributes
+    ----------
+    posterior_ : dict of str to ndarray of shape (chain, draw, ...)
+        The learned parameters, ``intercept``, ``coef`` and ``trend``.
+    intercept_, coef_, coef_names_
+        Posterior means on the user's scale, and the name of each encoded covariate.
+    kernel_ : Kernel
+        The kernel at its posterior medians.
+    priors_ : dict of str to frozen distribution
+        The priors of the learned covariance and dispersion parameters.
+    coords_, metric_, crs_, n_neighbors_
+        The choices that were made.
+    n_factorizations_ : dict
+        The full factorisations spent on "warm_up" and on "sampling"."""
+
+
+def with_shared_parameters(estimator: Estimator) -> Estimator:
+    """Wrap the shared text around the class's own parameters, which stand between two marks."""
+    if estimator.__doc__:  # Docstrings are absent under python -OO.
+        before, own, after = cleandoc(estimator.__doc__).split("<shared>")
+        estimator.__doc__ = before + cleandoc(_SHARED).replace("{own}", own.strip()) + after
+    return estimator

@@ -1,0 +1,82 @@
+"""Bayesian kriging."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from skspatial._types import Array, Setting
+from skspatial.estimators.base import Sampled
+from skspatial.estimators.documentation import with_shared_parameters
+from skspatial.estimators.regressor import SpatialRegressor
+from skspatial.kernels import Kernel
+from skspatial.models.gaussian_sampling import sample_gaussian
+from skspatial.models.posing import Setup, pose_gaussian
+from skspatial.models.problem import Sampling
+from skspatial.tables import Table
+
+
+@with_shared_parameters
+class BayesianKrigingRegressor(SpatialRegressor):
+    """y = trend + Gaussian field + noise, with every parameter's uncertainty carried through.
+
+    Parameters
+    ----------
+    <shared>
+    noise_sd : float, frozen distribution or None, default=None
+        The standard deviation of the noise (the root of the nugget). 0 interpolates.
+    measurement_sd : str or int, optional
+        A column of X with each row's known error, in the units of y. Its square adds to the noise.
+    response_transform : {"log", "sqrt", "boxcox"}, optional
+        The model is then of the transformed y, and predictions come back on the scale of y.
+        "boxcox" samples its ``exponent`` between 0 and 2, and transforms y divided by its
+        geometric mean.
+    <shared>
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).uniform(size=(60, 2))
+    >>> model = BayesianKrigingRegressor(random_state=0).fit(X, np.sin(4 * X[:, 0]))
+    >>> lower, upper = model.predict_interval([[0.5, 0.5]])[0]
+    >>> bool(lower < np.sin(2) < upper)
+    True
+    """
+
+    def __init__(
+        self,
+        kernel: Kernel | None = None,
+        *,
+        noise_sd: Setting = None,
+        measurement_sd: str | int | None = None,
+        response_transform: str | None = None,
+        coords: Sequence[str | int] | None = None,
+        metric: str = "auto",
+        trend: str = "constant",
+        intercept_prior: Setting = None,
+        coef_prior: Setting = None,
+        inference: str = "mcmc",
+        n_neighbors: int | str | None = "auto",
+        n_chains: int = 4,
+        n_draws: int | str = "auto",
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: bool = False,
+    ) -> None:
+        super().__init__(
+            kernel, coords, metric, trend, intercept_prior, coef_prior, inference, n_neighbors,
+            n_chains, n_draws, n_jobs, random_state, verbose,
+        )  # fmt: skip
+        self.noise_sd = noise_sd
+        self.measurement_sd = measurement_sd
+        self.response_transform = response_transform
+
+    def _per_row(self) -> dict[str, Any]:
+        return {"measurement_sd": self.measurement_sd}
+
+    def _sizes(self, table: Table) -> Array:
+        return table.per_row.get("measurement_sd", np.zeros(len(table.coordinates)))
+
+    def _sample(self, setup: Setup, sampling: Sampling) -> Sampled:
+        problem, response = pose_gaussian(setup, self.noise_sd, self.response_transform)
+        return problem, sample_gaussian(problem, response, sampling), {"response": response}

@@ -1,0 +1,15 @@
+"""The one place that turns a user's table into arrays."""
+
+from skspatial.tables.layout import Layout, Table, find_coordinates
+from skspatial.tables.response import read_labels, read_response
+from skspatial.tables.sphere import EARTH_RADIUS_KM, to_cartesian
+
+__all__ = [
+    "EARTH_RADIUS_KM",
+    "Layout",
+    "Table",
+    "find_coordinates",
+    "read_labels",
+    "read_response",
+    "to_cartesian",
+]
