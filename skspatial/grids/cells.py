@@ -1,0 +1,154 @@
+"""A raster's cells as the rows that a fitted model takes, and answers as rasters again."""
+
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+
+from skspatial._types import Array
+from skspatial.grids.inputs import Inputs
+from skspatial.grids.making import DEGREES, MASK, georeference
+from skspatial.tables.rules import _named_pairs
+
+
+class Cells:
+    """The cells that are inside the region, and have a value for every column of the model.
+
+    ``also`` names further variables that a cell must have.
+
+    Attributes
+    ----------
+    x, y : str
+        The raster's horizontal dimensions.
+    valid : xarray.DataArray
+        Which cells count, with ``y`` and ``x`` as the last dimensions.
+    """
+
+    def __init__(
+        self, fitted: Any, raster: Any, coords: Any = None, also: Sequence[str] = ()
+    ) -> None:
+        import rioxarray  # noqa: F401  (It registers the accessor.)
+        import xarray as xr
+
+        if not isinstance(raster, xr.Dataset | xr.DataArray):
+            raise ValueError(
+                f"raster must be an xarray Dataset or DataArray, not {type(raster).__name__}. "
+                "to_raster converts a table of cells, and rioxarray.open_rasterio reads a file."
+            )
+        self._inputs = Inputs.of(fitted, coords)
+        if len(self._inputs.axes) < 2:
+            raise ValueError("A raster needs a model with two coordinates, but this has one.")
+        if isinstance(raster, xr.DataArray):
+            raster = raster.to_dataset(name=raster.name or "band_data")
+        self.crs = raster.rio.crs
+        self.x, self.y = _horizontal(raster, self._inputs)
+        if raster.sizes.get("band") == 1:
+            raster = raster.squeeze("band", drop=True)
+        # Turns declared no-data values into NaN, and undoes integer packing.
+        self._raster = xr.decode_cf(raster, decode_times=False, decode_timedelta=False)
+        self._variables = self._match(also)
+
+        valid = self._raster[self.y].notnull() & self._raster[self.x].notnull()
+        for name in (*self._variables.values(), *also):
+            self._raster.variables[name].load()  # Or each slab would read the whole file again.
+            valid = valid & self._raster[name].notnull()
+        if MASK in self._raster:
+            valid = valid & (self._raster[MASK] == 1)
+        self.valid = valid.reset_coords(drop=True).transpose(..., self.y, self.x)
+        self._flat = np.flatnonzero(self.valid)
+
+    def __len__(self) -> int:
+        return len(self._flat)
+
+    def read(self, name: Hashable, part: slice = slice(None)) -> Array:
+        """Return a variable's value in each cell."""
+        spread = self._raster[name].variable.set_dims(self.valid.sizes).to_numpy()
+        return spread[np.unravel_index(self._flat[part], self.valid.shape)]
+
+    def table(self, part: slice = slice(None)) -> Any:
+        """Return the cells in the form of the training table, and in its CRS."""
+        import geopandas
+        import pandas as pd
+
+        inputs = self._inputs
+        columns = {position: self.read(name, part) for position, name in self._variables.items()}
+        x, y = self._reproject(self.read(self.x, part), self.read(self.y, part))
+        if inputs.layout.has_geometry:
+            columns[inputs.axes[0]] = geopandas.points_from_xy(x, y, crs=inputs.layout.crs)
+        else:
+            columns.update(zip(inputs.axes, (x, y), strict=True))
+        frame = pd.DataFrame(dict(sorted(columns.items())))
+        if inputs.names is None:
+            return frame.to_numpy()
+        frame.columns = [inputs.names[position] for position in frame]
+        if inputs.layout.has_geometry:
+            return geopandas.GeoDataFrame(frame, geometry=inputs.names[inputs.axes[0]])
+        return frame
+
+    def centres(self) -> Any:
+        """Return a table of the cells' positions, in the raster's own CRS."""
+        import geopandas
+        import pandas as pd
+
+        x, y = self.read(self.x), self.read(self.y)
+        if self.crs is None:
+            return pd.DataFrame({self.x: x, self.y: y})
+        return geopandas.GeoDataFrame(geometry=geopandas.points_from_xy(x, y), crs=self.crs)
+
+    def spread(self, values: Array, leading: dict[str, Any]) -> Any:
+        """Lay out values of shape (cells, …) as a DataArray; ``leading`` labels the other axes."""
+        import xarray as xr
+
+        image = np.full((*values.shape[1:], self.valid.size), np.nan)
+        image[..., self._flat] = np.moveaxis(values, 0, -1)
+        layer = xr.DataArray(
+            image.reshape(values.shape[1:] + self.valid.shape),
+            {**leading, **self.valid.coords},
+            (*leading, *self.valid.dims),
+        )
+        return georeference(layer, self.crs, self.x, self.y).rio.write_nodata(np.nan, inplace=True)
+
+    def _match(self, also: Sequence[str]) -> dict[int, Hashable]:
+        """Map the position of each column, other than the two axes, to the raster's variable."""
+        names, raster = self._inputs.names, self._raster
+        if missing := [name for name in also if name not in raster]:
+            raise ValueError(f"The raster has no variable {missing[0]!r}.")
+        wanted = [each for each in range(self._inputs.n_columns) if each not in self._inputs.axes]
+        if names is not None:  # A pipeline may not need them all; the model says if it does.
+            return {each: names[each] for each in wanted if names[each] in raster}
+        offered = [name for name in raster.data_vars if name not in (MASK, *also)]
+        offered = [name for name in offered if name != raster.rio.grid_mapping]
+        if wanted and len(offered) != len(wanted):
+            raise ValueError(
+                f"The model was fitted on an array with {len(wanted)} column(s) beside the "
+                f"coordinates, so the raster needs as many variables, in order. It has {offered}."
+            )
+        return dict(zip(wanted, offered, strict=False))
+
+    def _reproject(self, x: Array, y: Array) -> tuple[Array, Array]:
+        import pyproj
+
+        layout = self._inputs.layout
+        if layout.crs is not None and self.crs is None:
+            raise ValueError(
+                "The training data had a CRS, but the raster has none. Set it with rio.write_crs."
+            )
+        target = layout.crs or (DEGREES if layout.units[0] == "degrees" else None)
+        if target is None or self.crs is None:
+            return x, y
+        return pyproj.Transformer.from_crs(self.crs, target, always_xy=True).transform(x, y)
+
+
+def _horizontal(raster: Any, inputs: Inputs) -> list[str]:
+    """Return the dimensions named as the model's coordinates are, or else as any x and y are."""
+    labelled = [str(name) for name in raster.dims if name in raster.coords]
+    own = [inputs.names[position] for position in inputs.axes] if inputs.names else []
+    if own and set(own) <= set(labelled):
+        return own
+    pairs = _named_pairs(labelled, list(range(len(labelled))))
+    if len(pairs) != 1:
+        raise ValueError(
+            "The raster needs one pair of dimensions with coordinate values, named like x and y "
+            f"or lon and lat, but those with values are {labelled}."
+        )
+    return [labelled[position] for position in pairs[0]]

@@ -1,0 +1,71 @@
+"""The columns that a fitted estimator or pipeline takes, and which of them make the map."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from skspatial.pipelines import final_estimator
+from skspatial.tables import Layout
+from skspatial.tables.rules import _named_pairs
+from skspatial.tables.source import Source, as_keys, locate
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """The training table, as the outermost wrapper saw it.
+
+    Attributes
+    ----------
+    names : list of str or None
+    n_columns : int
+    axes : list of int
+        Positions of the first two coordinates, or the only one. Point geometry comes twice.
+    layout : Layout
+        The final estimator's.
+    """
+
+    names: list[str] | None
+    n_columns: int
+    axes: list[int]
+    layout: Layout
+
+    @classmethod
+    def of(cls, fitted: Any, coords: Any = None) -> "Inputs":
+        """Trace the coordinates back through a pipeline, unless ``coords`` says where they are."""
+        estimator = final_estimator(fitted)
+        layout = estimator._layout
+        n_columns = getattr(fitted, "n_features_in_", layout.n_features)
+        # A pipeline that starts with "passthrough" reports nothing of its input.
+        reporter = fitted if hasattr(fitted, "n_features_in_") else estimator
+        names = list(getattr(reporter, "feature_names_in_", [])) or None
+        if coords is not None:
+            axes = [locate(key, names, n_columns, "coords") for key in as_keys(coords)[:2]]
+            axes *= 1 + (layout.has_geometry and len(axes) == 1)
+        elif fitted is estimator:
+            axes = layout.coord_columns[:2]
+        else:
+            axes = _trace(layout, names, n_columns)
+        return cls(names, n_columns, axes, layout)
+
+    def keys(self, X: Any) -> list[Any] | None:
+        """Return the ``coords`` that find the axes in a new table; None finds its geometry."""
+        if self.layout.has_geometry:
+            return None
+        if self.names is None or Source(X).names is None:
+            return self.axes
+        return [self.names[position] for position in self.axes]
+
+
+def _trace(layout: Layout, names: list[str] | None, n_columns: int) -> list[int]:
+    if names is not None and layout.feature_names is not None:
+        inner = [layout.feature_names[position] for position in layout.coord_columns[:2]]
+        outer = [name if name in names else name.rpartition("__")[2] for name in inner]
+        if set(outer) <= set(names):
+            return [names.index(name) for name in outer]
+    if len(pairs := _named_pairs(names or [], list(range(n_columns)))) == 1:
+        return pairs[0]
+    if n_columns == len(layout.coords) <= 2:
+        return layout.coord_columns
+    raise ValueError(
+        "Cannot tell which of the pipeline's input columns are the coordinates. Give their "
+        "names or positions in the training X, as in coords=[0, 1]."
+    )

@@ -1,0 +1,20 @@
+"""Maps and model checks in matplotlib. These need the ``plot`` extra.
+
+Every function takes a fitted estimator, bare or in a pipeline or search, draws on ``ax`` or else
+on a new figure, and returns the axes.
+"""
+
+from skspatial.plot.checks import calibration, variogram
+from skspatial.plot.maps import exceedance, prediction, surface, uncertainty
+from skspatial.plot.parameters import prior_posterior, trace
+
+__all__ = [
+    "calibration",
+    "exceedance",
+    "prediction",
+    "prior_posterior",
+    "surface",
+    "trace",
+    "uncertainty",
+    "variogram",
+]
