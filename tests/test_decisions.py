@@ -1,0 +1,250 @@
+"""Joint draws, area statistics and leave-one-out, against closed forms and refits."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from oracles import ERRORS, assert_covariance, condition, draw_normal, exponential, grid
+from scipy import stats
+from sklearn.base import clone
+
+from skspatial import BayesianKrigingRegressor, PoissonRegressor, SpatialGLMMClassifier
+from skspatial.kernels import Exponential, Matern, SquaredExponential
+
+both_solvers = pytest.mark.parametrize("n_neighbors", [None, 39])
+
+
+def gaussian_case(n_rows, new_sites, n_neighbors, replicated=False):
+    """A fit at fixed parameters, new rows, and the covariance of old and new observations."""
+    rng = np.random.default_rng(0)
+    rows = rng.uniform(size=(n_rows + len(new_sites), 4)) * [1, 1, 1, 0.3]
+    rows[n_rows:, :2] = new_sites
+    if replicated:
+        rows[:n_rows, :2] = rows[rng.integers(n_rows // 2, size=n_rows), :2]
+    design = np.column_stack([np.ones(len(rows)), rows[:, 2]])
+    joint = exponential(rows[:, :2], rows[:, :2], 0.4, 1) + 4 * design @ design.T
+    joint += np.diag(0.04 + rows[:, 3] ** 2)
+    y, prior = draw_normal(joint[:n_rows, :n_rows], rng), stats.norm(0, 2)
+    model = BayesianKrigingRegressor(Exponential(0.4, 1), noise_sd=0.2, measurement_sd=3)
+    model.set_params(intercept_prior=prior, coef_prior=prior, n_neighbors=n_neighbors)
+    return model.set_params(random_state=0).fit(rows[:n_rows], y), rows[n_rows:], y, joint
+
+
+def exact_answer(new, y, joint, kind):
+    n = len(y)
+    mean, covariance = condition(joint[:n, :n], joint[n:, :n], joint[n:, n:], y)
+    return mean, covariance - (kind == "mean") * np.diag(0.04 + new[:, 3] ** 2)
+
+
+FEW = np.random.default_rng(1).uniform(0.3, 0.6, size=(11, 2))[[*range(11), 0]]
+
+
+def cells(side):
+    return np.column_stack(grid(*[(np.arange(side) + 0.5) / side] * 2))
+
+
+@both_solvers
+@pytest.mark.parametrize("kind", ["mean", "observation"])
+@pytest.mark.parametrize("replicated", [False, True])
+def test_joint_draws_have_the_exact_covariance(n_neighbors, kind, replicated):
+    model, new, y, joint = gaussian_case(40, FEW, n_neighbors, replicated)
+    draws = model.sample_y(new, 20_000, kind=kind, random_state=0)
+    assert_covariance(draws, *exact_answer(new, y, joint, kind))
+
+
+@both_solvers
+@pytest.mark.parametrize("statistic", ["mean", "sum"])
+def test_areas_have_the_exact_distribution(n_neighbors, statistic):
+    model, new, y, joint = gaussian_case(40, FEW, n_neighbors)
+    groups, weights = np.array(list("bac") * 4), np.arange(12.0)
+    matrix = (groups == np.array(list("abc"))[:, None]) * weights
+    matrix /= matrix.sum(axis=1, keepdims=True) if statistic == "mean" else 1
+    mean, covariance = exact_answer(new, y, joint, "mean")
+    expected = stats.norm(matrix @ mean, np.diag(matrix @ covariance @ matrix.T) ** 0.5)
+    found = model.predict_area(new, groups, weights=weights, statistic=statistic)
+    assert list(found.groups) == list("abc")
+    assert_allclose(found.mean(), expected.mean(), atol=1e-8)
+    # From 5,120 draws, an sd has an error of 1%, and a 5% quantile one of 0.03 sds.
+    assert_allclose(found.std(), expected.std(), rtol=ERRORS * 0.01)
+    gaps = (found.interval(0.9).T - expected.interval(0.9)) / expected.std()
+    assert np.abs(gaps).max() < ERRORS * 0.03
+
+
+def exact_loo(y, covariance):
+    """Each row's distribution given the others, by deleting it."""
+    found = []
+    for own in np.eye(len(y), dtype=bool):
+        blocks = covariance[~own][:, ~own], covariance[own][:, ~own], covariance[own][:, own]
+        found.append([part.item() for part in condition(*blocks, y[~own])])
+    mean, variance = np.transpose(found)
+    return stats.norm(mean, np.sqrt(variance))
+
+
+@both_solvers
+@pytest.mark.parametrize("replicated", [False, True])
+def test_gaussian_loo_is_exact(n_neighbors, replicated):
+    model, _, y, joint = gaussian_case(40, FEW[:0], n_neighbors, replicated)
+    found, expected = model.loo(), exact_loo(y, joint)
+    assert_allclose([found.pointwise, found.pit], [expected.logpdf(y), expected.cdf(y)], 0, 1e-8)
+    assert found.elpd == pytest.approx(expected.logpdf(y).sum()) and not found.unreliable.any()
+
+
+def test_zeros_under_a_square_root_leave_pit_values_uniform():
+    rng = np.random.default_rng(0)
+    X, y = rng.uniform(size=(300, 2)), np.maximum(rng.normal(size=300), 0) ** 2
+    model = BayesianKrigingRegressor(Exponential(0.1, 0.01), response_transform="sqrt", noise_sd=1)
+    found = model.set_params(intercept_prior=0).fit(X, y).loo()
+    assert_allclose(found.pointwise[y == 0], np.log(0.5), atol=0.01)
+    assert stats.kstest(found.pit, "uniform").pvalue > 1e-3
+
+
+def test_vecchia_answers_at_thousands_of_sites():
+    model, new, y, joint = gaussian_case(2000, cells(20), "auto")
+    draws = model.sample_y(new, 8000, kind="mean", random_state=0)
+    mean, sd = model.predict_distribution(new, kind="mean").mean_and_std()
+    assert_allclose(draws.std(axis=1), sd, rtol=0.05)
+    assert np.abs((draws.mean(axis=1) - mean) / sd).max() < ERRORS / np.sqrt(8000)
+
+    mean, covariance = exact_answer(new, y, joint, "mean")
+    assert_allclose(sd, covariance.diagonal() ** 0.5, rtol=0.01)
+    area, exact_sd = model.predict_area(new), np.sqrt(covariance.mean())
+    assert area.mean() == pytest.approx(mean.mean(), abs=0.2 * exact_sd)
+    assert area.std() == pytest.approx(exact_sd, rel=ERRORS / np.sqrt(2 * 5120))
+
+    precision = np.linalg.inv(joint[:2000, :2000])
+    expected = stats.norm.logpdf(
+        precision @ y / precision.diagonal(), 0, np.diag(precision) ** -0.5
+    )
+    assert np.abs(model.loo().pointwise - expected).mean() < 0.02
+
+
+def counts(n_sites, repeats, seed=0):
+    rng = np.random.default_rng(seed)
+    sites = rng.uniform(size=(n_sites, 2))
+    eta = draw_normal(exponential(sites, sites, 0.5, 1), rng).repeat(repeats)
+    return sites.repeat(repeats, axis=0), rng.poisson(2 * np.exp(eta))
+
+
+@pytest.mark.parametrize("n_neighbors", [None, 15])
+def test_glmm_draws_and_areas_agree_with_the_marginals(n_neighbors):
+    model = PoissonRegressor(n_neighbors=n_neighbors, random_state=0)
+    new = cells(15)
+    model.fit(*counts(1000 if n_neighbors else 80, 1))
+    draws = model.sample_y(new, 8000, kind="field", random_state=0)
+    mean, sd = model.predict_distribution(new, kind="field").mean_and_std()
+    assert_allclose(draws.std(axis=1), sd, rtol=0.05)
+    assert np.abs((draws.mean(axis=1) - mean) / sd).max() < ERRORS / np.sqrt(8000)
+    total = model.predict_area(new, statistic="sum")
+    error = total.std()[0] / np.sqrt(5120)
+    assert total.mean()[0] == pytest.approx(model.predict(new).sum(), abs=ERRORS * error)
+
+
+@pytest.mark.parametrize("transform", [None, "log", "sqrt", "boxcox"])
+def test_draws_carry_the_parameters_uncertainty(transform):
+    X, y = counts(25, 1)
+    model = BayesianKrigingRegressor(response_transform=transform, random_state=0).fit(X, y + 3)
+    for kind in ("mean", "observation"):
+        draws = model.sample_y(FEW, 10_000, kind=kind, random_state=0)
+        levels = np.array([[0.05], [0.5], [0.95]])
+        below = (draws <= model.predict_distribution(FEW, kind=kind).ppf(levels)[..., None]).mean(2)
+        assert np.abs((below - levels) / np.sqrt(levels * (1 - levels) / 10_000)).max() < ERRORS
+
+
+@pytest.mark.parametrize("kernel", [SquaredExponential(0.8, 1), Matern(2.5, 5, 1)])
+def test_smooth_kernels_can_be_simulated_on_a_fine_grid(kernel):
+    X, y = counts(40, 1)
+    model, new = BayesianKrigingRegressor(kernel, noise_sd=0.1).fit(X, y), cells(60)
+    draws = model.sample_y(new, 400, kind="mean", random_state=0)
+    sd = model.predict_distribution(new, kind="mean").std()
+    assert_allclose(draws.std(axis=1), sd, rtol=ERRORS / np.sqrt(800))
+
+
+def test_area_prevalence_stays_below_one():
+    X = np.random.default_rng(0).uniform(size=(40, 2))
+    model = SpatialGLMMClassifier(random_state=0).fit(X, X[:, 0] > 0.15)
+    new = np.array([[0.9, 0.5], [0.95, 0.5], [0.2, 0.5], [3, 3]])
+    area, point = model.predict_area(new, np.arange(4)), model.predict_distribution(new)
+    assert area.interval(0.999).max() <= 1 and not area.sf(1).any()
+    levels = np.array([[0.05], [0.5], [0.95]])
+    # Both are smoothed from draws, to within about 0.01 in probability.
+    assert np.abs(point.cdf(area.ppf(levels)) - levels).max() < 0.04
+
+
+@pytest.mark.parametrize(
+    ("estimator", "n_sites", "repeats", "n_neighbors"),
+    [
+        (PoissonRegressor, 14, 1, None),
+        (PoissonRegressor, 6, 3, 5),
+        (SpatialGLMMClassifier, 14, 1, 13),
+        (SpatialGLMMClassifier, 6, 3, None),
+    ],
+)
+def test_glmm_loo_agrees_with_refits(estimator, n_sites, repeats, n_neighbors):
+    X, y = counts(n_sites, repeats, seed=4)
+    y = y if estimator is PoissonRegressor else (y > np.median(y)) * 1
+    model = estimator(Exponential(0.5, 1), n_neighbors=n_neighbors)
+    found = model.set_params(intercept_prior=stats.norm(0.5, 1), random_state=0).fit(X, y).loo()
+    refits = [
+        clone(model).fit(X[~own], y[~own]).predict_distribution(X[own], kind="observation")
+        for own in np.eye(len(y), dtype=bool)
+    ]
+    pairs = list(zip(refits, y, strict=True))
+    gaps = found.pointwise - [refit.logpdf(value)[0] for refit, value in pairs]
+    # Each refit averages some 450 draws, for an error near 0.04 and more in surprising rows.
+    assert np.abs(gaps).max() < 0.25 and abs(gaps.mean()) < ERRORS * 0.04 / np.sqrt(len(y))
+    low, high = np.transpose([refit.cdf([value - 1, value]) for refit, value in pairs])
+    assert all((low - 0.05 < found.pit) & (found.pit < high + 0.05))
+
+
+@pytest.fixture(scope="module")
+def three_classes():
+    rng = np.random.default_rng(0)
+    X = rng.uniform(size=(90, 3))
+    scores = 6 * np.column_stack([X[:, 0], X[:, 1], 1 - X[:, :2].mean(axis=1)])
+    y = np.array(["ash", "elm", "oak"])[np.argmax(scores + rng.gumbel(size=(90, 3)), axis=1)]
+    return SpatialGLMMClassifier(random_state=0).fit(X, y), X, y
+
+
+def test_multiclass_distributions(three_classes):
+    model, X, _ = three_classes
+    own = np.column_stack([each.predict_proba(X)[:, 1] for each in model.estimators_])
+    expected, bounds = own / own.sum(axis=1, keepdims=True), model.predict_interval(X)
+    assert_allclose(model.predict_proba(X), expected, atol=1e-6)
+    assert_allclose(model.predict_distribution(X, kind="observation").mean(), expected, atol=1e-4)
+    assert bounds.shape == (90, 3, 2) and bounds.min() >= 0 and bounds.max() <= 1
+    assert ((bounds[..., 0] < expected) & (expected < bounds[..., 1])).all()
+
+
+def test_multiclass_draws_and_areas(three_classes):
+    model, X, _ = three_classes
+    chances = model.sample_y(X[:20], 4000, random_state=0)
+    labels = model.sample_y(X[:20], 4000, kind="observation", random_state=1)
+    assert_allclose([chances.sum(axis=1), labels.sum(axis=1)], 1)
+    assert set(np.unique(labels)) == {0, 1}
+    expected = model.predict_proba(X[:20])
+    for draws in (chances, labels):
+        errors = draws.std(axis=2) / np.sqrt(4000)
+        assert np.abs((draws.mean(axis=2) - expected) / errors).max() < ERRORS
+    area = model.predict_area(X[:20])
+    assert np.abs((area.mean() - expected.mean(axis=0)) / area.std()).max() < ERRORS / 5120**0.5
+
+
+def test_multiclass_loo_lies_between_chance_and_the_fit(three_classes):
+    model, X, y = three_classes
+    fitted = np.log(model.predict_proba(X)[y[:, None] == model.classes_]).sum()
+    found = model.loo()
+    chance = -len(y) * stats.entropy(np.unique(y, return_counts=True)[1])
+    assert chance < found.elpd < fitted and stats.kstest(found.pit, "uniform").pvalue > 1e-3
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning:arviz")
+def test_arviz_summarises_and_plots(three_classes):
+    arviz, pyplot = pytest.importorskip("arviz"), pytest.importorskip("matplotlib.pyplot")
+    classifier, X, _ = three_classes
+    model = BayesianKrigingRegressor(trend="linear", random_state=0).fit(X, np.sin(9 * X[:, 0]))
+    table = arviz.summary(model.to_arviz(), round_to="none")
+    assert len(table) == 7 and table["ess_bulk"].min() >= 400
+    assert table.loc["range", "mean"] == pytest.approx(model.posterior_["range"].mean())
+    assert len(arviz.summary(classifier.to_arviz())) == 12
+    arviz.plot_trace(model.to_arviz(), var_names=["range", "coef"])
+    assert any(axes.lines for axes in pyplot.gcf().axes)
+    pyplot.close("all")

@@ -1,0 +1,54 @@
+"""What the defaults must get right without help."""
+
+import numpy as np
+import pytest
+
+from skspatial import BayesianKrigingRegressor, PoissonRegressor, SpatialGLMMRegressor
+from skspatial.datasets import make_continuous
+from skspatial.families import NegativeBinomial, Poisson
+from skspatial.kernels import Matern, White
+
+
+def test_poisson_totals_hold_on_overdispersed_counts():
+    X, _, field = make_continuous(400, return_field=True, random_state=0)
+    rng = np.random.default_rng(0)
+    mean = np.exp(2 + field + 0.5)
+    y = rng.poisson(np.exp(2 + field + rng.normal(size=400)))
+    model = PoissonRegressor(n_draws=60, random_state=0).fit(X[:200], y[:200])
+    assert isinstance(model.kernel_.k2, White)
+    assert model.kernel_.k2.sd == pytest.approx(1, abs=0.3)
+    assert model.predict(X[200:]).sum() == pytest.approx(mean[200:].sum(), rel=0.3)
+
+
+def test_nested_parameters_reach_the_matern_part_of_the_default_kernel():
+    settings = {"kernel__nu": 1.5, "kernel__sd": 2.0}
+    for model in (
+        PoissonRegressor().set_params(**settings),
+        SpatialGLMMRegressor().set_params(family=Poisson(), **settings),
+    ):
+        assert (model.kernel.k1.nu, model.kernel.k1.sd, model.kernel.k2.sd) == (1.5, 2.0, None)
+    assert SpatialGLMMRegressor(family=NegativeBinomial()).set_params(**settings).kernel.nu == 1.5
+
+
+def test_all_zero_counts_converge_quickly():
+    X, _ = make_continuous(50, coef=[1.0], random_state=0)
+    model = PoissonRegressor(Matern(), random_state=0).fit(X, np.zeros(50))
+    assert model.posterior_["intercept"].shape[1] < 1000
+    assert model.predict(X).max() < 0.1
+
+
+def test_pure_noise_converges_quickly():
+    rng = np.random.default_rng(1)
+    model = BayesianKrigingRegressor(random_state=0)
+    model.fit(rng.uniform(size=(200, 2)), rng.normal(size=200))
+    assert model.posterior_["intercept"].shape[1] < 500
+    assert np.median(model.posterior_["noise_sd"]) == pytest.approx(1, abs=0.2)
+
+
+def test_more_terms_than_the_data_hold_leave_the_scale_sane():
+    X, y = make_continuous(100, random_state=0)
+    model = BayesianKrigingRegressor(Matern() + Matern(), n_draws=200, random_state=0).fit(X, y)
+    draws = model.posterior_
+    total = np.sqrt(draws["k1__sd"] ** 2 + draws["k2__sd"] ** 2 + draws["noise_sd"] ** 2)
+    assert 0.5 < total.min() / y.std() < total.max() / y.std() < 6
+    assert np.median(draws["k1__range"]) < np.median(draws["k2__range"])

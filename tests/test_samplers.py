@@ -1,0 +1,193 @@
+"""Every move must leave known targets unchanged, however well or badly it is tuned."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from oracles import assert_mean, assert_moments, grid
+from scipy import special, stats
+from sklearn.exceptions import ConvergenceWarning
+
+from skspatial.samplers import stopping
+from skspatial.samplers.gibbs import Chain, GibbsChains, Tuning
+from skspatial.samplers.hamiltonian import quarter_turn
+from skspatial.samplers.independence import IndependenceChains
+from skspatial.samplers.learning import Learner
+from skspatial.samplers.mode import Mode, find_mode
+from skspatial.samplers.moves import AutoregressiveMoves, SurrogateMoves
+from skspatial.samplers.proposal import Proposal
+from skspatial.samplers.tuning import tune
+
+
+def skewed(points):
+    """The log of a gamma variable, and a normal one that leans on it."""
+    first, second = points.T
+    return 3 * first - np.exp(first) - (second - first) ** 2
+
+
+def folded(points):
+    """Even in the first coordinate, with much of its mass at the fold."""
+    first, second = points.T
+    return -(first**2) / 2 - (second - np.sqrt(1 + first**2)) ** 2
+
+
+def walled(points):
+    """A normal density that cannot be computed beyond a line."""
+    return np.where(points.sum(axis=1) < 1, -np.square(points).sum(axis=1) / 2, -np.inf)
+
+
+def folds(target):
+    return np.array([target is folded, False])
+
+
+@cache
+def learn(target, good):
+    """A bad surrogate is learned from a copy of the target that is moved and shrunk."""
+    density = target if good else lambda points: target(1.2 * (points - 0.4))
+    mode = Mode(np.array([0.4, 0.4]), np.eye(2))
+    return Learner(density, mode, folds(target), 400, np.random.default_rng(0))
+
+
+@dataclass
+class Latent:
+    """Given the point, exp(z) is gamma with a shape that depends on the point."""
+
+    shape: float
+    log_marginal: float
+    size = 1
+
+    def height(self, z):
+        return self.log_marginal + self.shape * z[0] - np.exp(z[0]) - special.gammaln(self.shape)
+
+    def excess_slope(self, z):
+        return self.shape - np.exp(z) + z
+
+    def unfold(self, z):
+        return np.exp(z) / self.shape, z
+
+
+@dataclass
+class Model:
+    target: object
+
+    def prepare(self, points):
+        return list(zip(2 + np.tanh(points[:, 1]) / 2, self.target(points), strict=True))
+
+    def build(self, prepared):
+        return Latent(*prepared) if np.isfinite(prepared[1]) else None
+
+
+def run_gibbs(target, moves, rng, tuned=False):
+    model, start = Model(target), np.array([0.3, 0.3])
+    conditional = model.build(*model.prepare(start[None]))
+    states = [Chain(start, conditional, np.zeros(1), r, Tuning(moves, 2)) for r in rng.spawn(2)]
+    chains = GibbsChains(model, states, 500, None)
+    if tuned:
+        tune(chains, folds(target))
+    run = chains.advance(np.zeros(2500 if tuned else 1000, bool))
+    assert_mean(run.coefficients[..., 0], 1)
+    return run.points
+
+
+def independence(target, good, rng):
+    def evaluate(points, rng):
+        return target(points), 2 * points
+
+    # This learner never improves, so that a bad surrogate stays bad through every restart.
+    learner = SimpleNamespace(
+        surrogate=learn(target, good).surrogate,
+        acceptance=float(good),
+        starts=lambda count: np.full((count, 2), 0.3),
+        revise=lambda *evaluations: None,
+    )
+    chains, points = IndependenceChains(evaluate, learner, 8, rng), None
+    while points is None:
+        with suppress(stopping.Restart):
+            points, extras = chains.advance(800)
+    assert np.array_equal(extras, 2 * points)
+    return points
+
+
+def overrelaxed(target, good, rng):
+    return run_gibbs(target, SurrogateMoves(learn(target, good).surrogate, rng), rng)
+
+
+def autoregressive(target, good, rng):
+    return run_gibbs(target, AutoregressiveMoves(learn(target, good).surrogate.proposal, 0.5), rng)
+
+
+def retuned(target, good, rng):
+    proposal = Proposal.around(np.full(2, 0.5 if good else 2.0), np.eye(2), folds(target))
+    return run_gibbs(target, AutoregressiveMoves(proposal, 0.0), rng, tuned=True)
+
+
+@pytest.mark.parametrize(("target", "good"), [(skewed, False), (folded, False), (walled, True)])
+@pytest.mark.parametrize("move", [independence, overrelaxed, autoregressive, retuned])
+def test_move_samples_its_target(move, target, good):
+    draws = move(target, good, np.random.default_rng(1))
+    axis = np.arange(-7.98, 8, 0.04)
+    nodes = np.column_stack(grid(axis[axis > 0] if target is folded else axis, axis + 0.02))
+    for column in range(2):
+        assert_moments(draws[..., column], nodes[:, column], target(nodes))
+
+
+@pytest.mark.parametrize("good", [True, False])
+def test_surrogate_and_proposal_draw_from_their_densities(good):
+    surrogate, rng = learn(folded, good).surrogate, np.random.default_rng(2)
+    nodes = np.column_stack(grid(np.arange(0.05, 14, 0.1), np.arange(-14, 14, 0.1)))
+    for each in (surrogate, surrogate.proposal):
+        draws, heights = each.draw(20_000, rng), each.log_density(nodes)
+        for column in range(2):
+            assert_moments(np.tanh(draws[None, :, column]), np.tanh(nodes[:, column]), heights)
+
+
+def test_step_is_reversible_across_a_fold():
+    root = np.array([[1, 0], [0.9, 0.4]])
+    proposal = Proposal.around(np.array([0.5, 0.0]), root, np.array([True, False]))
+    rng = np.random.default_rng(3)
+    before = proposal.draw(3000, rng)
+    after = np.array([proposal.step(point, 0.8, rng) for point in before])
+    before, after = np.tanh(before.T)[:, None], np.tanh(after.T)[:, None]
+    # Under detailed balance, whatever changes sign with the direction of time averages zero.
+    for odd in (*(after - before), before[0] * after[1] - after[0] * before[1]):
+        assert_mean(odd, 0)
+
+
+@pytest.mark.parametrize("n_steps", [1, 2, 7])
+def test_quarter_turn_keeps_exact_draws_exact(n_steps):
+    rng, target = np.random.default_rng(4), Latent(2.0, 0.0)
+    starts = np.log(rng.gamma(2, size=(2000, 1)))
+    ends = np.array([quarter_turn(target, z, target.height(z), n_steps, rng)[0] for z in starts])
+    assert np.mean(ends != starts) > 0.3
+    assert stats.kstest(ends[:, 0], stats.loggamma(2).cdf).pvalue > 1e-4
+
+
+def test_mode_of_a_thin_ridge():
+    covariance = np.array([[1, 0.9999], [0.9999, 1]])
+    density = stats.multivariate_normal([2, -1], covariance).logpdf
+    mode = find_mode(lambda p: np.atleast_1d(density(p)), Mode(np.zeros(2), np.eye(2) / 20), 1e-6)
+    assert_allclose(mode.point, [2, -1], atol=1e-3)
+    assert_allclose(mode.axes @ mode.axes.T, covariance, rtol=1e-3)
+
+
+def run_until_converged(offsets):
+    rng, draws = np.random.default_rng(5), []
+
+    def advance(count):
+        draws.append(rng.normal(size=(4, count)) + np.array(offsets)[:, None])
+
+    stopping.run_chains(advance, lambda: {"sd": np.hstack(draws)}, 4, "auto", 1000, lambda _: None)
+    return np.hstack(draws)
+
+
+def test_chains_stop_once_they_converge():
+    assert 100 <= run_until_converged([0, 0, 0, 0]).shape[1] < 200
+
+
+def test_chains_that_disagree_stop_at_the_cap_and_warn():
+    with pytest.warns(ConvergenceWarning, match="sd has an effective"):
+        assert run_until_converged([0, 0, 0, 3]).shape[1] == stopping.MOST_DRAWS

@@ -1,0 +1,133 @@
+"""A saved estimator holds only public objects and plain arrays, and keeps loading."""
+
+import io
+import os
+import pickle
+import subprocess
+import sys
+from importlib import import_module
+from pathlib import Path
+
+import joblib
+import numpy as np
+import pytest
+from estimator_cases import make, survey
+from numpy.testing import assert_allclose, assert_array_equal
+from saved.make_fixtures import answers, fit_models, table
+from sklearn.base import clone
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from skspatial import estimators, families, kernels, predict_interval
+from skspatial.estimators.fitted import FORMAT
+from skspatial.kernels import StationaryKernel
+from skspatial.preprocessing import CovariateTransformer
+
+SAVED = sorted(Path(__file__).parent.glob("saved/format_*/*.pickle"))
+PUBLIC = {
+    (package.__name__, name)
+    for package in (estimators, families, kernels)
+    for name in package.__all__
+}
+
+
+@pytest.fixture(scope="module")
+def models():
+    """Fitted models with their answers, so that whatever they cache is in place."""
+    return [(model, answers(model)) for model in fit_models().values()]
+
+
+def foreign_names(pickled):
+    """The classes and functions in a pickle, other than NumPy's and the public ones."""
+    found = set()
+
+    class Recorder(pickle.Unpickler):
+        def find_class(self, module, name):
+            found.add((module, name))
+            return super().find_class(module, name)
+
+    Recorder(io.BytesIO(pickled)).load()
+    return {entry for entry in found - PUBLIC if entry[0].partition(".")[0] != "numpy"}
+
+
+def test_public_classes_go_by_their_public_paths():
+    for module, name in PUBLIC:
+        assert getattr(import_module(module), name).__module__ == module
+
+
+def test_a_pickle_holds_nothing_private(models):
+    for model, _ in models:
+        assert not foreign_names(pickle.dumps(model))
+        assert not foreign_names(pickle.dumps(clone(model)))
+    assert not foreign_names(pickle.dumps(make("poisson", verbose=True).fit(*survey("poisson"))))
+
+
+@pytest.mark.parametrize("mmap_mode", [None, "r"])
+def test_joblib_keeps_every_answer(models, tmp_path, mmap_mode):
+    for index, (model, expected) in enumerate(models):
+        joblib.dump(model, path := tmp_path / f"{index}.joblib")
+        assert b"scipy.stats._" not in path.read_bytes()
+        loaded = joblib.load(path, mmap_mode)
+        for name, answer in answers(loaded).items():
+            assert_array_equal(answer, expected[name])
+        draws = (each.sample_y(table(4, 2), 3, random_state=0) for each in (loaded, model))
+        assert_array_equal(*draws)
+
+
+def test_priors_survive(models):
+    model = models[0][0]
+    loaded = pickle.loads(pickle.dumps(model))
+    assert loaded.kernel.range.cdf(10) == pytest.approx(0.05)
+    for name, prior in model.priors_.items():
+        assert loaded.priors_[name].median() == prior.median()
+
+
+def test_a_newer_format_asks_for_an_upgrade(models, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("skspatial.estimators.base.FORMAT", FORMAT + 1)
+        pickled = pickle.dumps(models[0][0])
+    with pytest.raises(ValueError, match=f"format {FORMAT + 1}.*Upgrade"):
+        pickle.loads(pickled)
+
+
+class Cauchy(StationaryKernel):
+    def correlation(self, r):
+        return 1 / (1 + 6.39 * r**2)
+
+
+def test_a_pipeline_with_a_users_kernel_loads_in_a_new_process(tmp_path):
+    X, _ = survey("kriging")
+    pipelines = [
+        make_pipeline(
+            CovariateTransformer(StandardScaler()), make(name, kernel=Cauchy(), n_neighbors=count)
+        ).fit(*survey(name))
+        for name in ("kriging", "poisson")
+        for count in (None, 8)
+    ]
+    joblib.dump((pipelines, X), tmp_path / "in.joblib")
+    script = (
+        "import joblib, numpy, skspatial; pipelines, X = joblib.load('in.joblib');"
+        "numpy.save('out', [skspatial.predict_interval(p, X, kind='mean') for p in pipelines])"
+    )
+    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parent)}
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=environment, check=True)
+    expected = [predict_interval(pipeline, X, kind="mean") for pipeline in pipelines]
+    assert_array_equal(np.load(tmp_path / "out.npy"), expected)
+
+
+def test_every_format_has_saved_models():
+    assert {path.parent.name for path in SAVED} == {f"format_{n + 1}" for n in range(FORMAT)}
+
+
+@pytest.mark.parametrize("path", SAVED, ids=lambda path: f"{path.parent.name}-{path.stem}")
+def test_a_saved_model_still_gives_its_answers(path):
+    assert not foreign_names(path.read_bytes())
+    model, expected = pickle.loads(path.read_bytes()), dict(np.load(path.with_suffix(".npz")))
+    for name, answer in answers(model).items():
+        if answer.dtype.kind == "f":
+            assert_allclose(answer, expected[name], rtol=1e-4, atol=1e-6, err_msg=name)
+        else:
+            assert_array_equal(answer, expected[name])
+    draws = model.sample_y(table(6, seed=1), 200, kind="mean", random_state=0)
+    lower, upper = np.moveaxis(expected["interval"], -1, 0)[..., None]
+    assert 0.88 < np.mean((lower <= draws) & (draws <= upper)) < 0.995
