@@ -11,20 +11,38 @@ _MOST_CENTRES = 1000
 _LEAST_CURVATURE = 0.25
 #: The most that is added to a height for being far from every centre.
 _MOST_OPTIMISM = 2.5
+#: Slopes at this many points show along which directions the quadratic fails.
+_MOST_SLOPES = 300
 
 
 class Interpolant:
     """A concave quadratic, plus cubic radial basis functions for what it leaves.
 
     ``whitener @ (point − centre)`` should be roughly standard normal under the density.
+    An ``earlier`` interpolant of the same density tells which directions need resolving.
     """
 
-    def __init__(self, points: Array, heights: Array, centre: Array, whitener: Array) -> None:
+    def __init__(
+        self,
+        points: Array,
+        heights: Array,
+        centre: Array,
+        whitener: Array,
+        earlier: "Interpolant | None" = None,
+    ) -> None:
         points, heights = points[-_MOST_CENTRES:], heights[-_MOST_CENTRES:]
         self.centre, self.whitener, size = centre, whitener, len(centre)
-        self.knots = (points - centre) @ whitener.T
+        self.knots = self.whiten(points)
         # Only the top matters. Walls and failures are flattened, or they would ripple through it.
         depths = np.minimum(heights.max() - heights, 1e4)
+        #: Nearly all the mass lies less deep than this.
+        self.plausible_depth = 5 + size / 2
+        self.plausible = points[depths < self.plausible_depth]
+        self.focus = np.eye(size)
+        if earlier:
+            slopes = earlier._radial_slopes(self.plausible[-_MOST_SLOPES:])
+            self.focus = _focus(slopes @ np.linalg.inv(whitener))
+        self.focused = self.knots @ self.focus
         beyond = np.maximum(depths - (7.0 + 1.5 * size), 0)
         depths += 3 * np.log1p(beyond / 3) - beyond
         self.curvature = _fit_curvature(self.knots, depths)
@@ -34,7 +52,7 @@ class Interpolant:
             np.minimum.accumulate(depths[order][::-1])[::-1],
         )
         features = np.vstack(
-            [cdist(self.knots, self.knots) ** 3, np.ones(len(depths)), self.knots.T]
+            [cdist(self.focused, self.focused) ** 3, np.ones(len(depths)), self.knots.T]
         )
         total, count = features.shape
         system = np.zeros((total, total))
@@ -47,12 +65,15 @@ class Interpolant:
             np.linalg.solve(system, rest), [count, count + 1]
         )
 
+    def whiten(self, points: Array) -> Array:
+        return (points - self.centre) @ self.whitener.T
+
     def __call__(self, points: Array) -> Array:
         """Heights, raised where no centre is near: a chain sticks where a proposal is too thin."""
-        white, heights = (points - self.centre) @ self.whitener.T, []
+        white, heights = self.whiten(points), []
         step, size = 1 + 2**15 // len(self.knots), len(self.centre)
         for part in (white[start : start + step] for start in range(0, len(white), step)):
-            squares = cdist(part, self.knots, "sqeuclidean")
+            squares = cdist(part @ self.focus, self.focused, "sqeuclidean")
             optimism = np.minimum(2 * squares.min(axis=1) / max(size, 2) ** 2, _MOST_OPTIMISM)
             fitted = (squares * np.sqrt(squares)) @ self.radial + part @ self.linear + self.constant
             # No height may much exceed those found as far out, and beyond them all it must fall.
@@ -64,6 +85,21 @@ class Interpolant:
 
     def _bowl(self, white: Array) -> Array:
         return np.sum(white @ self.curvature * white, axis=1) / 2
+
+    def _radial_slopes(self, points: Array) -> Array:
+        """The gradients (n, d) of the radial part, up to a factor."""
+        focused = self.whiten(points) @ self.focus
+        pulls = cdist(focused, self.focused) * self.radial
+        slopes = pulls.sum(axis=1, keepdims=True) * focused - pulls @ self.focused
+        return slopes @ self.focus.T @ self.whitener
+
+
+def _focus(slopes: Array) -> Array:
+    """A map that shrinks the directions in which the slopes hardly vary, by up to 5.6 times."""
+    slopes = slopes - slopes.mean(axis=0)
+    slopes /= np.sqrt(np.linalg.norm(slopes, axis=1, keepdims=True) + 1e-100)  # Tames the walls.
+    values, vectors = np.linalg.eigh(slopes.T @ slopes + 1e-100 * np.eye(slopes.shape[1]))
+    return vectors * (values / values.max() + 1e-3) ** 0.25
 
 
 def _fit_curvature(white: Array, depths: Array) -> Array:

@@ -7,10 +7,16 @@ from skspatial._types import Array
 from skspatial.samplers.interpolant import Interpolant
 from skspatial.samplers.mode import LogDensity, Mode
 from skspatial.samplers.proposal import Proposal
+from skspatial.samplers.scouting import scout
 from skspatial.samplers.surrogate import Surrogate
 
 #: The proposal is fitted to this power of the density, so that its components reach the tails.
-_TEMPER = 0.6
+_TEMPER = 0.65
+#: It falls away fast from this far below a plausible depth: there the interpolant is flattened,
+#: and in many dimensions the sheer volume would draw the proposal out without end.
+_OVERREACH = 2.0
+#: Learning goes on while a scout finds a plausible place underrated by this much in log density.
+_SURPRISE = 1.5
 #: The most rounds of evaluations at first, and in each revision.
 _FIRST_ROUNDS, _LATER_ROUNDS = 8, 2
 #: A place whose density is this many times the surrogate's gets a component of its own.
@@ -37,7 +43,7 @@ class Learner:
         self.count = (size + 1) * (size + 2) + 6  # Over twice the terms of a quadratic.
         self.points = np.vstack([mode.point, self.proposal.draw(self.count, rng)])
         self.heights = log_density(self.points)
-        self._refit(self.points[:0])
+        self._refit(self.points[:0], None)
         self._test_and_refit(_FIRST_ROUNDS)
 
     def revise(self, points: Array, heights: Array, log_ratios: Array) -> None:
@@ -53,11 +59,15 @@ class Learner:
     def _test_and_refit(self, most_rounds: int) -> None:
         """Go on while a round costs less than it may save."""
         for _ in range(most_rounds):
-            # Half of the new points test the surrogate, and half explore the proposal's tails.
-            new = np.vstack(
-                [each.draw(self.count // 2, self.rng) for each in (self.proposal, self.surrogate)]
-            )
-            heights = self.log_density(new)
+            # Draws test the surrogate and the proposal's tails, and scouts look beyond them.
+            interpolant, n_draws = self.surrogate.interpolant, int(0.3 * self.count)
+            new = np.vstack([q.draw(n_draws, self.rng) for q in (self.proposal, self.surrogate)])
+            scouts = scout(interpolant, self.proposal, self.count - len(new), self.rng)
+            heights, found = np.split(self.log_density(np.vstack([new, scouts])), [len(new)])
+            depths = self.heights.max() - found
+            matters = depths < interpolant.plausible_depth - 1
+            surprised = np.any(matters & (-interpolant(scouts) - depths > _SURPRISE))
+            self._keep(scouts, found)
             if not np.isfinite(heights.max()):
                 raise np.linalg.LinAlgError(
                     "The posterior density cannot be computed near its mode."
@@ -74,7 +84,7 @@ class Learner:
             # An independence sampler needs about (2 − a) / a iterations for each effective draw,
             # and many more if there is a place, however unlikely, that it much underrates.
             waste = max(2 / self.acceptance - 2, 2 * (np.sum(true**2 / assumed) - 1))
-            if self.stake * waste < 2.5 * self.count:
+            if self.stake * waste < 2.5 * self.count and not surprised:
                 return
 
     def _reshape(self, points: Array, weights: Array) -> None:
@@ -86,24 +96,28 @@ class Learner:
         spread = trust * seen + (1 - trust) * self.shape.axes @ self.shape.axes.T
         self.shape = Mode(centre, np.linalg.cholesky(spread))
 
-    def _add(self, points: Array, heights: Array, ratios: Array) -> None:
-        self.points, self.heights = (
-            np.vstack([self.points, points]),
-            np.append(self.heights, heights),
-        )
-        worst = np.argsort(ratios)[-_MOST_SPOTS:]
-        self._refit(points[worst[ratios[worst] > _UNDERRATED]])
+    def _keep(self, points: Array, heights: Array) -> None:
+        self.points = np.vstack([self.points, points])
+        self.heights = np.append(self.heights, heights)
 
-    def _refit(self, spots: Array) -> None:
+    def _add(self, points: Array, heights: Array, ratios: Array) -> None:
+        self._keep(points, heights)
+        worst = np.argsort(ratios)[-_MOST_SPOTS:]
+        self._refit(points[worst[ratios[worst] > _UNDERRATED]], self.surrogate.interpolant)
+
+    def _refit(self, spots: Array, earlier: Interpolant | None) -> None:
         size, shape = self.points.shape[1], self.shape
-        interpolant = Interpolant(self.points, self.heights, shape.point, np.linalg.inv(shape.axes))
+        whitener = np.linalg.inv(shape.axes)
+        interpolant = Interpolant(self.points, self.heights, shape.point, whitener, earlier)
         # The more evaluations a density has needed, the less it is like one normal.
-        n_components = min(3 + len(self.points) // 150, 8)
+        n_components = min(3 + len(self.points) // 120, 10)
         wider = self.proposal.with_spots(spots, shape.axes)
         cheap = wider.draw(120 * size * n_components, self.rng)
-        fitted, proposed = interpolant(cheap), wider.log_density(cheap)
+        fitted = interpolant(cheap)
+        too_deep = np.maximum(-fitted - interpolant.plausible_depth - _OVERREACH, 0)
+        weights = special.softmax(_TEMPER * fitted - 3 * too_deep - wider.log_density(cheap))
         # Truncated weights keep a few lucky draws from collapsing the fit.
-        tempered = np.clip(special.softmax(_TEMPER * fitted - proposed) * len(cheap), 1e-9, 20)
+        tempered = np.clip(weights * len(cheap), 1e-9, 20)
         self.proposal = Proposal.fit(cheap, tempered, n_components, wider.folded).with_spots(
             spots, shape.axes
         )
