@@ -13,6 +13,7 @@ from scipy import special, stats
 from sklearn.exceptions import ConvergenceWarning
 
 from skspatial.samplers import stopping
+from skspatial.samplers.bridge import cross
 from skspatial.samplers.gibbs import Chain, GibbsChains, Tuning
 from skspatial.samplers.hamiltonian import quarter_turn
 from skspatial.samplers.independence import IndependenceChains
@@ -59,6 +60,11 @@ class Latent:
     shape: float
     log_marginal: float
     size = 1
+
+    @property
+    def misfit(self):
+        """Overstated, so that moves are bridged by anything from no stages to the most."""
+        return np.array([4 * self.shape])
 
     def height(self, z):
         return self.log_marginal + self.shape * z[0] - np.exp(z[0]) - special.gammaln(self.shape)
@@ -164,6 +170,31 @@ def test_quarter_turn_keeps_exact_draws_exact(n_steps):
     ends = np.array([quarter_turn(target, z, target.height(z), n_steps, rng)[0] for z in starts])
     assert np.mean(ends != starts) > 0.3
     assert stats.kstest(ends[:, 0], stats.loggamma(2).cdf).pvalue > 1e-4
+
+
+def test_a_bridge_estimates_the_ratio_of_masses_with_less_noise():
+    rng, start, end = np.random.default_rng(6), Latent(2.0, 0.0), Latent(3.0, 0.7)
+    draws = np.log(rng.gamma(2, size=(600, 1)))
+    ends, _, gains = zip(
+        *(cross(start, end, z, start.height(z), 3, rng) for z in draws), strict=True
+    )
+    weights = np.exp(np.array(gains) - 0.7)
+    assert_mean(weights[None], 1)
+    assert_mean((weights * np.exp(ends)[:, 0])[None], 3)
+    assert np.var(gains) < np.var([end.height(z) - start.height(z) for z in draws]) / 3
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_surrogate_reaches_the_end_of_a_long_ridge(seed):
+    def ridge(points):
+        along, across, other = points.T
+        return -np.hypot(1, along) - 8 * (across - np.hypot(1, along)) ** 2 - other**2 / 2
+
+    mode, rng = Mode(np.array([0, 1.0, 0]), np.diag([1, 0.25, 1])), np.random.default_rng(seed)
+    surrogate = Learner(ridge, mode, np.zeros(3, bool), 400, rng).surrogate
+    crest = np.array([[along, np.hypot(1, along), 0] for along in (0, -4.5, 4.5)])
+    log_ratios = ridge(crest) - surrogate.log_density(crest)
+    assert (log_ratios - log_ratios[0]).max() < 1
 
 
 def test_mode_of_a_thin_ridge():

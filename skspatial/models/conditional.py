@@ -20,6 +20,8 @@ from skspatial.solvers.interface import Precision
 
 _NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(4)
 _WEIGHTS /= _WEIGHTS.sum()
+#: From −ℓ″ at the nodes to the cubic and quartic Hermite terms of ℓ, which the stand-in lacks.
+_HERMITE = _WEIGHTS * np.array([_NODES / np.sqrt(6), (_NODES**2 - 1) / np.sqrt(24)])
 #: The error allowed in the map's centre, in units of log density.
 _TOLERANCE = 0.03
 
@@ -78,6 +80,7 @@ class Conditional:
 
         slopes, curvatures = family.derivatives(data.y, likelihood.nodes(reference), data.size)
         self.slopes, self.weights = _WEIGHTS @ slopes, np.maximum(_WEIGHTS @ curvatures, 0)
+        self.misfit = _HERMITE @ curvatures * reference.sds**2
         weighted, site_weights = design * self.weights[:, None], data.site_sum(self.weights)
         coupling = data.site_sum(weighted)
         self.root = precision.root(site_weights)

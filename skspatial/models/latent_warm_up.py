@@ -10,9 +10,10 @@ from skspatial.families import Family
 from skspatial.models.conditional import Conditional
 from skspatial.models.latent import LatentModel
 from skspatial.models.problem import Problem, Sampling
+from skspatial.samplers.bridge import gap
 from skspatial.samplers.gibbs import Chain, GibbsChains, Tuning
 from skspatial.samplers.learning import Learner
-from skspatial.samplers.mode import LogDensity, Mode, find_mode
+from skspatial.samplers.mode import Mode, find_mode
 from skspatial.samplers.moves import SurrogateMoves
 from skspatial.samplers.tuning import tune
 
@@ -22,14 +23,32 @@ _TASK_ROWS = 300_000
 _STAKE = 200
 #: Draws of z behind that estimate, and the iterations before the first of them.
 _DRAWS, _BURN_IN = 4, 4
-#: Draws of z from the mode underrate a distant θ, so their estimate is raised to this power.
-_TEMPER = 0.85
+#: Those draws underrate a θ of another shape by about this times the gap, up to a limit.
+_UNDERRATING, _MOST_UNDERRATING = 0.8, 6.0
+#: The estimate is noisy too, so the surrogate is of this power of it.
+_TEMPER = 0.92
 #: Corrections end with one that moves the mode less than this many standard deviations.
 _NEAR, _MOST_CORRECTIONS = 1.2, 12
 #: If the mean is this many standard deviations from the mode, the stand-in is centred on it.
 _SKEWED = 0.4
 #: Newton steps on the variational approximation, which only has to come near.
 _ROUGH_STEPS = 8
+
+
+class _Estimate:
+    """The log density of θ, by importance sampling from draws of z at one point."""
+
+    def __init__(self, origin: Conditional, draws: list[Array]) -> None:
+        self.origin, self.draws = origin, draws
+        self.levels = np.array([origin.height(z) for z in draws])
+
+    def __call__(self, conditional: Conditional) -> float:
+        return np.logaddexp.reduce([conditional.height(z) for z in self.draws] - self.levels)
+
+    def generous(self, conditional: Conditional) -> float:
+        """Err on the high side, since a chain sticks where its proposals are too few."""
+        lack = np.tanh(_UNDERRATING * gap(self.origin, conditional) / _MOST_UNDERRATING)
+        return _TEMPER * (self(conditional) + _MOST_UNDERRATING * lack)
 
 
 def warm_up(
@@ -42,11 +61,11 @@ def warm_up(
     chains = _new_chains(model, mode.point, sampling)
     starts, moves = np.tile(mode.point, (sampling.n_chains, 1)), None
     if len(mode.point):
-        mode, density = _correct_mode(model, chains, mode, 0.5 if samples_parameters else 0.005)
+        mode, estimate = _correct_mode(model, chains, mode, 0.5 if samples_parameters else 0.005)
         starts[:] = mode.point
     if samples_parameters:
         folded, rng = model.parameters.folded, sampling.rng
-        learner = Learner(lambda points: _TEMPER * density(points), mode, folded, _STAKE, rng)
+        learner = Learner(partial(model.evaluate, estimate.generous), mode, folded, _STAKE, rng)
         if learner.shape.distance(mode.point) > _SKEWED:
             model.follow(learner.shape)
         moves, starts = SurrogateMoves(learner.surrogate, rng), learner.starts(len(starts))
@@ -69,19 +88,19 @@ def _new_chains(model: LatentModel, point: Array, sampling: Sampling) -> GibbsCh
 
 def _correct_mode(
     model: LatentModel, chains: GibbsChains, mode: Mode, tolerance: float
-) -> tuple[Mode, LogDensity]:
+) -> tuple[Mode, _Estimate]:
     """Approach the true mode by Monte Carlo Newton steps; also return the density near it.
 
     The variational mode can miss by many standard deviations, as it does with rare events.
     """
     for _ in range(_MOST_CORRECTIONS):
         model.follow(mode)
-        before, density = mode.point, _estimate_marginal(model, chains, mode.point)
-        mode = find_mode(density, mode, tolerance, most_steps=3)
+        before, estimate = mode.point, _estimate_marginal(model, chains, mode.point)
+        mode = find_mode(partial(model.evaluate, estimate), mode, tolerance, most_steps=3)
         mode.point = model.parameters.fold(mode.point)
         if mode.distance(before) < _NEAR:
             break
-    return mode, density
+    return mode, estimate
 
 
 def _approximate_mode(
@@ -103,8 +122,7 @@ def _approximate_mode(
     return model, mode
 
 
-def _estimate_marginal(model: LatentModel, chains: GibbsChains, point: Array) -> LogDensity:
-    """Draw z at the point, and return the importance sampling estimate of the log density of θ."""
+def _estimate_marginal(model: LatentModel, chains: GibbsChains, point: Array) -> _Estimate:
     conditional = _conditional(model, point)
     for chain in chains.chains:
         chain.point, chain.conditional = point, conditional
@@ -113,12 +131,7 @@ def _estimate_marginal(model: LatentModel, chains: GibbsChains, point: Array) ->
     while len(draws) < _DRAWS:
         chains.advance(np.zeros(1, bool), adapt=True)
         draws += [chain.z for chain in chains.chains]
-    levels = np.array([conditional.height(z) for z in draws])
-    return partial(model.evaluate, partial(_mean_ratio, draws, levels))
-
-
-def _mean_ratio(draws: list[Array], levels: Array, conditional: Conditional) -> float:
-    return np.logaddexp.reduce([conditional.height(z) for z in draws] - levels)
+    return _Estimate(conditional, draws)
 
 
 def _conditional(model: LatentModel, point: Array) -> Conditional:

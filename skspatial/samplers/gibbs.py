@@ -8,8 +8,9 @@ import numpy as np
 
 from skspatial._parallel import parallel_map
 from skspatial._types import Array
-from skspatial.samplers.hamiltonian import Target, acceptance, quarter_turn
-from skspatial.samplers.moves import Moves
+from skspatial.samplers.bridge import Shaped, cross
+from skspatial.samplers.hamiltonian import acceptance, quarter_turn
+from skspatial.samplers.moves import Moves, Proposer
 
 #: Bounds on the steps of a quarter turn. One step is too coarse to be robust.
 FEWEST_STEPS, MOST_STEPS = 2, 48
@@ -17,7 +18,7 @@ FEWEST_STEPS, MOST_STEPS = 2, 48
 _CAREFUL_PERIOD = 12
 
 
-class Conditional(Target, Protocol):
+class Conditional(Shaped, Protocol):
     """The joint log density at one θ, as a function of z."""
 
     size: int
@@ -99,16 +100,26 @@ def _run(
         for keep in keep_field:
             height = _move_latent(chain, height, adapt)
             if propose:
-                point, prepared, correction = propose(chain.point)
-                conditional = model.build(prepared)
-                reached = conditional.height(chain.z) if conditional else -np.inf
-                accepted = acceptance(reached - height + correction)
-                if conditional and chain.rng.random() < accepted:
-                    chain.point, chain.conditional, height = point, conditional, reached
+                height, accepted = _move_point(model, chain, height, propose)
             coefficients, field = chain.conditional.unfold(chain.z)
             kept = field.astype(np.float32) if keep else None
             record.append((chain.point, coefficients, kept, accepted))
     return chain, record
+
+
+def _move_point(
+    model: Model, chain: Chain, height: float, propose: Proposer
+) -> tuple[float, float]:
+    """Return the new height, and the probability with which the move was accepted."""
+    point, prepared, correction = propose(chain.point)
+    if (conditional := model.build(prepared)) is None:
+        return height, 0.0
+    n_steps = round(chain.tuning.n_steps)
+    z, reached, gain = cross(chain.conditional, conditional, chain.z, height, n_steps, chain.rng)
+    accepted = acceptance(gain + correction)
+    if chain.rng.random() < accepted:
+        chain.point, chain.conditional, chain.z, height = point, conditional, z, reached
+    return height, accepted
 
 
 def _move_latent(chain: Chain, height: float, adapt: bool) -> float:
