@@ -43,6 +43,14 @@ class Component(BaseEstimator):
         copy.__dict__ = self.__dict__ | values
         return copy
 
+    def __repr__(self, N_CHAR_MAX: int = 700) -> str:
+        """Show a prior as ``lognorm(0.5, scale=800)``, not by its address."""
+        text = super().__repr__(N_CHAR_MAX)
+        for prior in filter(is_prior, self.get_params().values()):
+            arguments = [*map(str, prior.args), *(f"{k}={v}" for k, v in prior.kwds.items())]
+            text = text.replace(repr(prior), f"{prior.dist.name}({', '.join(arguments)})")
+        return text
+
     def __getstate__(self) -> dict[str, Any]:
         return {name: pack(value) for name, value in self.__dict__.items()}
 

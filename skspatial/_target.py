@@ -20,8 +20,8 @@ _WEIGHTS = special.softmax(-(_SCORES**2) / 2)
 _WALK = np.r_[0, 2.0 ** np.arange(-10, 60)]
 #: Each refinement finds that end 100 times more precisely.
 _REFINEMENTS, _REFINEMENT_POINTS = 6, 201
-#: Rows enough to tell where on its domain a transform is being used.
-_PROBE_ROWS = 32
+#: A map that rises this many times more over the second half of the way to its end has a pole.
+_POLE = 100
 #: The step of a central difference, in predictive standard deviations.
 _STEP = 1e-4
 
@@ -29,20 +29,22 @@ _STEP = 1e-4
 class Target:
     """The map g from the model's scale to the user's, on the branch where it is monotone.
 
-    Beyond that branch g is held at its last value: if y = z², a negative z gives y = 0.
+    Beyond that branch g is held at its last value: if y = z², a negative z gives y = 0. Where
+    it runs to infinity, as 1 / z does, it is held from halfway between the data and that pole.
 
     Parameters
     ----------
     transformer : fitted transformer
         Its ``inverse_transform`` is g.
-    typical : ndarray
-        Some predictions on the model's scale, which select the branch.
+    training : ndarray
+        The training response on the model's scale, which selects the branch.
     """
 
-    def __init__(self, transformer: Any, typical: Array) -> None:
+    def __init__(self, transformer: Any, training: Array) -> None:
         self.transformer = transformer
-        # Three fixed points serve when every prediction is outside the domain.
-        points = np.unique(np.r_[typical.ravel(), 0.25, 0.5, 1.0])
+        points = np.unique(np.quantile(training, np.linspace(0, 1, 33)))
+        if len(points) == 1:
+            points = points + np.array([-1e-2, 0, 1e-2]) * (abs(points) or 1)
         values = self._probe(points)
         points, values = points[np.isfinite(values)], values[np.isfinite(values)]
         invertible = np.isclose(self.to_model(values), points, rtol=1e-3)
@@ -54,7 +56,10 @@ class Target:
         points, values = points[invertible], values[invertible]
         self.direction = 1.0 if np.median(np.diff(values)) > 0 else -1.0
         anchor, spread = points[len(points) // 2], np.ptp(points)
-        low, high = (self._end(anchor + side * spread * _WALK, side) for side in (-1, 1))
+        low, high = (
+            self._short_of_pole(last, self._end(anchor + side * spread * _WALK, side))
+            for last, side in ((points[0], -1), (points[-1], 1))
+        )
         self.limits = low, high
         line = np.interp(points, points[[0, -1]], values[[0, -1]])
         self.is_affine = np.allclose(values, line, rtol=0, atol=1e-9 * np.abs(values).max())
@@ -71,6 +76,11 @@ class Target:
         """g(latent), where leaving the domain is expected and gives NaN in silence."""
         with warnings.catch_warnings(action="ignore"):
             return _apply(self.transformer.inverse_transform, latent)
+
+    def _short_of_pole(self, last: float, end: float) -> float:
+        """Near a pole, the least probability would make every mean and score absurd."""
+        near, halfway, far = self._probe(np.array([last, (last + end) / 2, end]))
+        return (last + end) / 2 if abs(far - halfway) / _POLE > abs(halfway - near) else end
 
     def _end(self, walk: Array, side: int) -> float:
         """Follow ``walk`` for as long as g stays finite and monotone."""
@@ -147,23 +157,9 @@ class _OnUserScale(Block):
         return np.where(inside, density, at_lower)
 
 
-def carry_back(
-    distribution: PredictiveDistribution, transformer: Any
-) -> tuple[PredictiveDistribution, Target]:
-    """Return the distribution of ``transformer.inverse_transform(Z)``, and that map."""
-    probe = distribution._build(slice(0, min(len(distribution), _PROBE_ROWS)))
-    target = Target(transformer, np.array([probe.rough_quantile(score) for score in range(-3, 4)]))
-    carried = PredictiveDistribution(
-        len(distribution),
-        partial(_build, distribution._build, target),
-        chunk_rows=distribution._chunks[0].stop,
-        n_jobs=distribution._n_jobs,
-    )
-    return carried, target
-
-
-def _build(build: Callable[[slice], Block], target: Target, rows: slice) -> Block:
-    return _OnUserScale(build(rows), target)
+def carry_back(distribution: PredictiveDistribution, target: Target) -> PredictiveDistribution:
+    """Return the distribution of g(Z)."""
+    return distribution.through(partial(_OnUserScale, target=target))
 
 
 def _apply(method: Callable[[Array], Any], values: Array) -> Array:

@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from skspatial._target import Target, carry_back
 from skspatial._types import Array
+from skspatial.tables import look_up
 
 __all__ = [
     "final_estimator",
@@ -22,9 +23,6 @@ __all__ = [
     "predict_interval",
     "sample_y",
 ]
-
-# Draws enough to tell where on its domain a target transform is being used.
-_PROBE_DRAWS = 256
 
 
 def final_estimator(fitted: Any) -> Any:
@@ -53,8 +51,8 @@ def predict_distribution(fitted: Any, X: Any, **options: Any) -> Any:
     """
     inner = _unwrap(fitted, options.get("kind"))
     distribution = inner.estimator.predict_distribution(inner.prepare(X), **options)
-    for transformer in inner.targets:
-        distribution, _ = carry_back(distribution, transformer)
+    for target in inner.targets():
+        distribution = carry_back(distribution, target)
     return distribution
 
 
@@ -87,8 +85,8 @@ def sample_y(fitted: Any, X: Any, n_samples: int = 1, **options: Any) -> Array:
     """
     inner = _unwrap(fitted, options.get("kind"))
     draws = inner.estimator.sample_y(inner.prepare(X), n_samples, **options)
-    for transformer in inner.targets:
-        draws = Target(transformer, draws.flat[:: 1 + draws.size // _PROBE_DRAWS]).to_user(draws)
+    for target in inner.targets():
+        draws = target.to_user(draws)
     return draws
 
 
@@ -100,15 +98,15 @@ def predict_area(fitted: Any, X: Any, groups: Any = None, **options: Any) -> Any
     fitted, X
         As in :func:`predict_distribution`. A target transform must be linear, and for a sum it
         must also keep zero at zero: nothing else can be undone after averaging.
-    groups : array-like of shape (n,), optional
+    groups : str or array-like of shape (n,), optional
     **options
         ``weights``, ``statistic`` and ``random_state``, as in the estimator's own method.
     """
     inner = _unwrap(fitted)
+    groups, options["weights"] = (look_up(X, each) for each in (groups, options.get("weights")))
     distribution = inner.estimator.predict_area(inner.prepare(X), groups, **options)
-    labels = distribution.groups
-    for transformer in inner.targets:
-        distribution, target = carry_back(distribution, transformer)
+    for target in inner.targets():
+        distribution = carry_back(distribution, target)
         shifts_sum = options.get("statistic") == "sum" and target.to_user(np.zeros(1)).any()
         if shifts_sum or not target.is_affine:
             raise ValueError(
@@ -116,7 +114,6 @@ def predict_area(fitted: Any, X: Any, groups: Any = None, **options: Any) -> Any
                 "area's mean or sum. Use the estimator's response_transform instead, or aggregate "
                 "the draws of skspatial.pipelines.sample_y."
             )
-    distribution.groups = labels
     return distribution
 
 
@@ -125,12 +122,21 @@ class _Unwrapped(NamedTuple):
     #: What X passes through, outermost first.
     steps: list[Any]
     #: What predictions pass back through, innermost first.
-    targets: list[Any]
+    transformers: list[Any]
 
     def prepare(self, X: Any) -> Any:
         for step in self.steps:
             X = step.transform(X)
         return X
+
+    def targets(self) -> list[Target]:
+        if not self.transformers:
+            return []
+        found, training = [], self.estimator.y_train_
+        for transformer in self.transformers:
+            found.append(Target(transformer, training))
+            training = found[-1].to_user(training)
+        return found
 
 
 def _unwrap(fitted: Any, kind: str | None = None) -> _Unwrapped:

@@ -20,9 +20,10 @@ __all__ = ["CovariateTransformer"]
 class CovariateTransformer(TransformerMixin, BaseEstimator):
     """Apply a transformer to the covariates only.
 
-    The output holds the coordinates, then the columns in ``keep``, both untouched, then the
-    transformed covariates. A data frame stays a frame of its library, with its names, index and
-    CRS, so the estimator that follows finds its columns as it would have without this step.
+    The coordinates and the columns in ``keep`` stay untouched and in their places, and the
+    transformed covariates fill the others. A data frame stays a frame of its library, with its
+    names, index and CRS. So the estimator that follows finds its columns as it would have without
+    this step. If the number of covariates changes, the last one's place grows or shrinks.
 
     Parameters
     ----------
@@ -49,8 +50,8 @@ class CovariateTransformer(TransformerMixin, BaseEstimator):
     >>> from sklearn.preprocessing import StandardScaler
     >>> step = CovariateTransformer(StandardScaler(), coords=[1, 2])
     >>> step.fit_transform([[10, 500, 700], [30, 600, 800]])
-    array([[500., 700.,  -1.],
-           [600., 800.,   1.]])
+    array([[ -1., 500., 700.],
+           [  1., 600., 800.]])
     """
 
     def __init__(self, transformer: Any, *, coords: Any = None, keep: Any = ()) -> None:
@@ -69,7 +70,7 @@ class CovariateTransformer(TransformerMixin, BaseEstimator):
         kept = [locate(key, source.names, source.n_columns, "keep") for key in as_keys(self.keep)]
         coordinates = choose_coordinates(source, self.coords, kept)
         geometry = [] if source.geometry is None else [source.geometry]
-        self.untouched_ = list(dict.fromkeys(coordinates + kept + geometry))
+        self.untouched_ = sorted({*coordinates, *kept, *geometry})
         self.covariates_ = sorted(set(range(source.n_columns)) - set(self.untouched_))
         self.n_features_in_ = source.n_columns
         self.__dict__.pop("feature_names_in_", None)
@@ -101,16 +102,21 @@ class CovariateTransformer(TransformerMixin, BaseEstimator):
         """Return the names of the output's columns."""
         check_is_fitted(self)
         if input_features is None and not hasattr(self, "feature_names_in_"):
-            untouched = _numbered(len(self.untouched_))
-        else:
-            names = self.feature_names_in_ if input_features is None else input_features
-            untouched = [names[position] for position in self.untouched_]
-        return np.array(untouched + self._output_names, dtype=object)
+            return np.array(_numbered(len(self._order())), dtype=object)
+        names = self.feature_names_in_ if input_features is None else input_features
+        untouched = [names[position] for position in self.untouched_]
+        return np.array(untouched + self._output_names, dtype=object)[self._order()]
+
+    def _order(self) -> Array:
+        """Where each column of the result lies among the untouched and then the transformed."""
+        last = len(self.covariates_) - 1
+        places = [self.covariates_[min(index, last)] for index in range(len(self._output_names))]
+        return np.argsort(self.untouched_ + places, kind="stable")
 
     def _name(self, output: Any, source: Source) -> list[str]:
         width = output.shape[1]
         if source.names is None:
-            return _numbered(len(self.untouched_) + width)[len(self.untouched_) :]
+            return _numbered(width, "covariate")
         if hasattr(output, "columns") and all(isinstance(name, str) for name in output.columns):
             return list(output.columns)
         inputs = [source.names[position] for position in self.covariates_]
@@ -121,7 +127,7 @@ class CovariateTransformer(TransformerMixin, BaseEstimator):
 
     def _join(self, untouched: Any, output: Any) -> Any:
         if isinstance(untouched, np.ndarray):
-            return np.hstack([untouched, np.asarray(_dense(output))])
+            return np.hstack([untouched, np.asarray(_dense(output))])[:, self._order()]
         left = nw.from_native(untouched, eager_only=True)
         right = nw.from_native(output, eager_only=True, pass_through=True)
         if not isinstance(right, nw.DataFrame) or right.implementation != left.implementation:
@@ -131,7 +137,8 @@ class CovariateTransformer(TransformerMixin, BaseEstimator):
                 dict(zip(self._output_names, columns, strict=True)), backend=left.implementation
             )
         right = right.rename(dict(zip(right.columns, self._output_names, strict=True)))
-        joined = nw.concat(map(nw.maybe_reset_index, [left, right]), how="horizontal").to_native()
+        joined = nw.concat(map(nw.maybe_reset_index, [left, right]), how="horizontal")
+        joined = joined[:, self._order().tolist()].to_native()
         index = nw.maybe_get_index(left)
         return joined if index is None else joined.set_axis(index)
 

@@ -6,9 +6,12 @@ from numpy.testing import assert_allclose
 from oracles import ERRORS, assert_covariance, condition, draw_normal, exponential, grid
 from scipy import stats
 from sklearn.base import clone
+from sklearn.pipeline import make_pipeline
 
 from skspatial import BayesianKrigingRegressor, PoissonRegressor, SpatialGLMMClassifier
+from skspatial.datasets import make_counts
 from skspatial.kernels import Exponential, Matern, SquaredExponential
+from skspatial.pipelines import predict_area
 
 both_solvers = pytest.mark.parametrize("n_neighbors", [None, 39])
 
@@ -248,3 +251,18 @@ def test_arviz_summarises_and_plots(three_classes):
     arviz.plot_trace(model.to_arviz(), var_names=["range", "coef"])
     assert any(axes.lines for axes in pyplot.gcf().axes)
     pyplot.close("all")
+
+
+def test_areas_and_weights_may_be_columns_and_need_no_exposure():
+    X, y = make_counts(40, exposure=(1, 10), as_frame=True, random_state=0)
+    model = PoissonRegressor(exposure="exposure", n_draws=20, random_state=0).fit(X, y)
+    table = X[["x", "y"]].assign(district=np.where(X.x < 0.5, "west", "east"), people=X.exposure)
+    expected = model.predict_area(X, table.district, weights=table.people)
+    for found in (
+        model.predict_area(table, "district", weights="people"),
+        predict_area(make_pipeline(model), table, "district", weights="people"),
+    ):
+        assert list(found.groups) == ["east", "west"]
+        assert_allclose(found.mean(), expected.mean())
+    with pytest.raises(ValueError, match="'county'"):
+        model.predict_area(table, "county")

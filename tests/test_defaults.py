@@ -5,7 +5,7 @@ import pytest
 
 from skspatial import BayesianKrigingRegressor, PoissonRegressor, SpatialGLMMRegressor
 from skspatial.datasets import make_continuous
-from skspatial.families import NegativeBinomial, Poisson
+from skspatial.families import NegativeBinomial, Poisson, Tweedie
 from skspatial.kernels import Matern, White
 
 
@@ -52,3 +52,26 @@ def test_more_terms_than_the_data_hold_leave_the_scale_sane():
     total = np.sqrt(draws["k1__sd"] ** 2 + draws["k2__sd"] ** 2 + draws["noise_sd"] ** 2)
     assert 0.5 < total.min() / y.std() < total.max() / y.std() < 6
     assert np.median(draws["k1__range"]) < np.median(draws["k2__range"])
+
+
+@pytest.mark.parametrize("n_rows", [1, 15])
+@pytest.mark.parametrize("estimator", [BayesianKrigingRegressor, SpatialGLMMRegressor])
+def test_a_huge_effect_in_a_few_rows_is_found(estimator, n_rows):
+    X, y = make_continuous(150, random_state=0)
+    marked = np.arange(150) < n_rows
+    model = estimator(n_draws=50, random_state=0).fit(np.c_[X, marked], y + 500 * marked)
+    assert model.coef_[0] == pytest.approx(500, abs=3)
+
+
+def test_a_hot_spot_is_mapped_and_not_put_down_to_noise():
+    X, y = make_continuous(300, random_state=0)
+    y = y + 3000 * np.exp(-np.square(X - 0.5).sum(axis=1) / 0.08**2)
+    model = BayesianKrigingRegressor(random_state=0).fit(X, y)
+    assert model.predict(X).max() == pytest.approx(y.max(), rel=0.05)
+
+
+def test_tweedie_finds_the_field_beneath_heavy_tailed_catches(read_data):
+    survey = read_data("dogfish")
+    model = SpatialGLMMRegressor(family=Tweedie(), exposure="area_swept", n_draws=30)
+    model.set_params(random_state=0).fit(survey[["x", "y", "area_swept"]], survey["weight"])
+    assert model.kernel_.k1.range > 5  # In km. Without site effects the field shrinks to 0.2.

@@ -33,6 +33,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_info
 
+from skspatial import SpatialGLMMRegressor
 from skspatial.families import Binomial, NegativeBinomial, StudentT
 from skspatial.kernels import Matern, SquaredExponential, White
 
@@ -213,6 +214,33 @@ def test_another_crs_is_reprojected(name, fitted_in, asked_in):
     assert_alike(moments(model, frame.to_crs(asked_in)), moments(model, frame), within=1e-3)
 
 
+@pytest.mark.parametrize("n_neighbors", [None, 10])
+def test_rounded_coordinates_keep_their_site_effects(n_neighbors):
+    X, y = survey("poisson")
+    model = make("poisson", kernel=Matern() + White(2.0), n_neighbors=n_neighbors).fit(X, y)
+    assert_allclose(model.predict(X.astype(np.float32)), model.predict(X), rtol=1e-4)
+    elsewhere = model.predict_distribution(X.assign(x=X.x + 0.05), kind="field")
+    assert elsewhere.std().min() > 2
+
+
+@pytest.mark.parametrize(
+    ("names", "factor", "metric"),
+    [(["site_lat", "site_lon"], 1, "geographic"), (["lat_albers", "lon_albers"], 1e3, "euclidean")],
+)
+def test_degrees_are_recognised_among_other_words(names, factor, metric):
+    X, y = survey("kriging")
+    X = pd.DataFrame(factor * (60 + X[["y", "x"]].to_numpy()), columns=names)
+    model = make("kriging", coords=names).fit(X, y)
+    assert (model.coords_, model.metric_) == (names[::-1], metric)
+
+
+def test_proportions_are_not_mistaken_for_successes():
+    X, _ = survey("kriging")
+    model = SpatialGLMMRegressor(family=Binomial(), trials="n")
+    with pytest.raises(ValueError, match="proportions"):
+        model.fit(X.assign(n=20), np.arange(len(X)) % 21 / 20)
+
+
 @each_model
 @pytest.mark.parametrize(
     ("change", "space", "other"),
@@ -226,7 +254,7 @@ def test_one_distance_never_mixes_units(name, change, space, other):
     X, y = survey(name)
     X, model = change(X), make(name, coords=[*space, other])
     with pytest.raises(ValueError, match="different units") as error:
-        clone(model).set_params(kernel=Matern()).fit(X, y)
+        clone(model).set_params(kernel=Matern(range=1.0)).fit(X, y)
     assert f"Matern(columns={space}) * Matern(columns={[other]})" in str(error.value)
     recipe = Matern(columns=space) * Matern(columns=[other])
     if name == "poisson":
@@ -234,11 +262,12 @@ def test_one_distance_never_mixes_units(name, change, space, other):
     assert_same_draws(clone(model).set_params(kernel=recipe).fit(X, y), model.fit(X, y))
 
 
-def test_a_scale_for_each_axis_may_span_space_and_time():
+def test_the_default_kernel_over_space_and_time_can_be_searched():
     X, y = survey("kriging")
     model = make("kriging", coords=["x", "y", "day"])
-    with pytest.raises(ValueError, match="columns="):
-        model.set_params(kernel__nu=1.5).fit(dated(X), y)
+    kernel = model.set_params(kernel__nu=1.5).fit(dated(X), y).kernel_
+    assert (kernel.k1.columns, kernel.k2.columns) == (["x", "y"], ["day"])
+    assert kernel.k1.nu == kernel.k2.nu == 1.5
     model.set_params(kernel__anisotropic=True).fit(dated(X), y)
     assert len(model.kernel_.anisotropic["scales"]) == 3
 

@@ -210,3 +210,8 @@ def test_pc_sd_is_exponential():
 def test_pc_priors_refuse_bad_arguments(prior, arguments):
     with pytest.raises(ValueError, match="must"):
         prior(*arguments)
+
+
+def test_a_prior_is_shown_by_name():
+    kernel = Matern(range=stats.lognorm(0.5, scale=800)) + White()
+    assert "range=lognorm(0.5, scale=800)" in repr(kernel)

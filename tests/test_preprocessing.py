@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.compose import make_column_transformer
 from sklearn.impute import SimpleImputer
-from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, OneHotEncoder, StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 from skspatial.preprocessing import CovariateTransformer
@@ -29,7 +29,7 @@ def test_frames_keep_their_library_names_and_coordinates(X):
     step = CovariateTransformer(StandardScaler(), keep=["hours", "soil"]).fit(X)
     output = step.transform(X[list(DATA)[::-1]])
     assert type(output) is type(X)
-    assert list(output.columns) == ["lon", "lat", "hours", "soil", "depth"]
+    assert list(output.columns) == list(DATA)
     assert list(output.columns) == list(step.get_feature_names_out())
     assert {name: list(output[name]) for name in DATA} == DATA | {"depth": SCALED}
     assert_array_equal(getattr(output, "index", 0), getattr(X, "index", 0))
@@ -64,11 +64,19 @@ def test_geometry_keeps_its_crs(container):
     assert_allclose(table.covariates[:, 0], SCALED)
 
 
-def test_arrays_get_coordinates_then_kept_columns_first():
+def test_untouched_columns_keep_their_positions():
     X = pd.DataFrame(DATA).drop(columns="soil").to_numpy()
     step = CovariateTransformer(StandardScaler(), coords=[2, 1], keep=[-1])
-    assert_allclose(step.fit_transform(X), np.c_[X[:, [2, 1, 3]], SCALED])
+    assert_allclose(step.fit_transform(X), np.c_[SCALED, X[:, 1:]])
+    wider = step.set_params(transformer=OneHotEncoder()).fit_transform(X)
+    assert_allclose(wider, np.c_[X[:, 0] == 1, X[:, 0] == 3, X[:, 1:]])
     assert_array_equal(CovariateTransformer(StandardScaler()).fit_transform(X[:, :2]), X[:, :2])
+
+
+def test_an_exposure_that_was_not_kept_is_noticed():
+    X = CovariateTransformer(MinMaxScaler()).fit_transform(pd.DataFrame(DATA).drop(columns="soil"))
+    with pytest.warns(UserWarning, match="keep"):
+        Layout.learn(X, per_row={"exposure": "hours"})
 
 
 def test_estimator_checks():

@@ -12,6 +12,7 @@ from oracles import assert_mean, assert_moments, grid
 from scipy import special, stats
 from sklearn.exceptions import ConvergenceWarning
 
+from skspatial.models.scenarios import representatives
 from skspatial.samplers import stopping
 from skspatial.samplers.bridge import cross
 from skspatial.samplers.gibbs import Chain, GibbsChains, Tuning
@@ -184,17 +185,18 @@ def test_a_bridge_estimates_the_ratio_of_masses_with_less_noise():
     assert np.var(gains) < np.var([end.height(z) - start.height(z) for z in draws]) / 3
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_the_surrogate_reaches_the_end_of_a_long_ridge(seed):
+def test_the_surrogate_reaches_both_ends_of_a_bent_ridge():
     def ridge(points):
         along, across, other = points.T
-        return -np.hypot(1, along) - 8 * (across - np.hypot(1, along)) ** 2 - other**2 / 2
+        return -np.hypot(1, along) - 8 * (across - np.arcsinh(np.exp(along))) ** 2 - other**2 / 2
 
-    mode, rng = Mode(np.array([0, 1.0, 0]), np.diag([1, 0.25, 1])), np.random.default_rng(seed)
-    surrogate = Learner(ridge, mode, np.zeros(3, bool), 400, rng).surrogate
-    crest = np.array([[along, np.hypot(1, along), 0] for along in (0, -4.5, 4.5)])
-    log_ratios = ridge(crest) - surrogate.log_density(crest)
-    assert (log_ratios - log_ratios[0]).max() < 1
+    crest = np.array([[along, np.arcsinh(np.exp(along)), 0] for along in (0, -4.5, 4.5)])
+    mode, lacks = Mode(crest[0], np.array([[1, 0, 0], [0.7, 0.25, 0], [0, 0, 1]])), []
+    for seed in range(7):
+        learner = Learner(ridge, mode, np.zeros(3, bool), 400, np.random.default_rng(seed))
+        log_ratios = ridge(crest) - learner.surrogate.log_density(crest)
+        lacks.append(log_ratios.max() - log_ratios[0])
+    assert np.median(lacks) < 2  # A chain that gets there waits about exp(lack) iterations.
 
 
 def test_mode_of_a_thin_ridge():
@@ -222,3 +224,12 @@ def test_chains_stop_once_they_converge():
 def test_chains_that_disagree_stop_at_the_cap_and_warn():
     with pytest.warns(ConvergenceWarning, match="sd has an effective"):
         assert run_until_converged([0, 0, 0, 3]).shape[1] == stopping.MOST_DRAWS
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_eight_scenarios_have_the_mean_and_spread_of_all_draws(seed):
+    rng = np.random.default_rng(seed)
+    draws = rng.gamma(4, size=(600, 3)) @ rng.normal(size=(3, 3))
+    chosen = representatives(draws, 8)
+    assert np.abs((chosen.mean(axis=0) - draws.mean(axis=0)) / draws.std(axis=0)).max() < 0.04
+    assert_allclose(chosen.std(axis=0), draws.std(axis=0), rtol=0.15)

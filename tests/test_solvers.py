@@ -7,7 +7,8 @@ from scipy.spatial.distance import cdist
 from skspatial.kernels import Exponential, SquaredExponential, StationaryKernel
 from skspatial.kernels.covariance import Covariance, Factor
 from skspatial.solvers.choice import make_kriger, make_solver
-from skspatial.solvers.ordering import _maximin_ranks, _tree, break_ties, vecchia_graph
+from skspatial.solvers.nearest import break_ties, build_tree
+from skspatial.solvers.ordering import _maximin_ranks, vecchia_graph
 
 N = 70  # More than one batch of the compiled loop.
 RNG = np.random.default_rng(0)
@@ -107,7 +108,7 @@ LAYOUTS = {
 
 
 def maximin_ranks(points):
-    layout, tree = _tree(break_ties(points))
+    layout, tree = build_tree(break_ties(points))
     return _maximin_ranks(*tree)[np.argsort(layout)]
 
 

@@ -20,7 +20,7 @@ class Normal(RegressorMixin, BaseEstimator):
     """Reads each row's mean and standard deviation from X."""
 
     def fit(self, X, y):
-        self.n_features_in_ = 2
+        self.n_features_in_, self.y_train_ = 2, y
         return self
 
     def predict(self, X):
@@ -106,6 +106,19 @@ def test_scikit_learns_transformers_match_simulation(transformer):
     assert_allclose(distribution.std(), draws.std(axis=0), rtol=0.03)
     for value in (-1.0, 2.5):
         assert_allclose(distribution.cdf(value), (draws <= value).mean(axis=0), atol=1e-3)
+
+
+def test_a_pole_is_kept_out_of_the_mean_and_the_score():
+    model = wrap(func=np.reciprocal, inverse_func=np.reciprocal)
+    least = model.regressor_.y_train_.min() / 2
+    latent = stats.norm(0.5, 0.15).ppf((np.arange(200_000) + 0.5) / 200_000)
+    draws = 1 / np.maximum(latent, least)
+    distribution = predict_distribution(model, np.array([[0.5, 0.15]]))
+    assert_allclose(distribution.mean(), draws.mean(), rtol=0.02)
+    assert_allclose(distribution.ppf(0.9), np.quantile(draws, 0.9), rtol=1e-4)
+    others = np.random.default_rng(0).permutation(draws)
+    crps = np.abs(draws - 3).mean() - np.abs(draws - others).mean() / 2
+    assert_allclose(distribution.crps(3), crps, rtol=0.02)
 
 
 def test_functions_that_are_not_inverses_are_refused():

@@ -16,6 +16,7 @@ from skspatial.predictive.area import Areas
 from skspatial.predictive.distribution import PredictiveDistribution
 from skspatial.predictive.joint import joint_draws
 from skspatial.predictive.predictor import Targets
+from skspatial.tables import look_up
 
 #: ``sample_y`` returns at most this many values, 8 GB of them.
 MOST_SAMPLED_VALUES = 10**9
@@ -109,9 +110,10 @@ class PredictingEstimator(SpatialEstimator):
         Parameters
         ----------
         X : array-like or data frame of shape (n, n_features)
-        groups : array-like of shape (n,), optional
-            Each row's area. By default all rows make one.
-        weights : float or array-like of shape (n,), optional
+            It need not have the exposure or trials.
+        groups : str or array-like of shape (n,), optional
+            Each row's area, or the name of that column of X. By default all rows make one.
+        weights : str, float or array-like of shape (n,), optional
             Such as each cell's area or population. By default 1.
         statistic : {"mean", "sum"}, default="mean"
         random_state : int, RandomState, Generator or None, default=None
@@ -122,11 +124,11 @@ class PredictingEstimator(SpatialEstimator):
         PredictiveDistribution
             One row for each group, in the sorted order of its attribute ``groups``.
         """
-        targets = self._targets(X)
-        areas = Areas(groups, weights, statistic, len(targets))
+        targets = self._targets(X, per_unit=True)
+        areas = Areas(look_up(X, groups), look_up(X, weights), statistic, len(targets))
         rng = make_generator(self._first._fitted.seed if random_state is None else random_state)
         with one_blas_thread():
-            return self._area(replace(targets, size=np.ones(len(targets))), areas, rng)
+            return self._area(targets, areas, rng)
 
     @property
     def _first(self) -> "PredictingEstimator":
@@ -136,10 +138,11 @@ class PredictingEstimator(SpatialEstimator):
     def _kind(self, kind: str | None) -> str:
         return self._default_kind if kind is None else kind
 
-    def _targets(self, X: Any) -> Targets:
+    def _targets(self, X: Any, per_unit: bool = False) -> Targets:
         check_is_fitted(self)
-        table = self._layout.read(X, owner=type(self).__name__)
-        return self._fitted.targets(table, self._sizes(table))
+        layout = replace(self.layout_, per_row_columns={}) if per_unit else self.layout_
+        table = layout.read(X, owner=type(self).__name__)
+        return self._first._fitted.targets(table, self._sizes(table))
 
     def _distribution(self, targets: Targets, kind: str) -> Any:
         build = partial(self._fitted.predictor.rows, targets.of_kind(kind), kind)

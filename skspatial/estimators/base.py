@@ -18,7 +18,9 @@ from skspatial.estimators.fitted import FORMAT, Fitted, check_format, site_point
 from skspatial.estimators.progress import report_progress
 from skspatial.estimators.settings import Settings
 from skspatial.estimators.trend import Trend
-from skspatial.estimators.units import check_units, default_field
+from skspatial.estimators.units import check_units, separate_units
+from skspatial.families import Family
+from skspatial.kernels import Matern
 from skspatial.kernels.space import Space
 from skspatial.kernels.structure import Structure
 from skspatial.models.observations import Observations
@@ -87,8 +89,19 @@ class SpatialEstimator(CallbackSupportMixin, Settings, ABC):
         super().__setstate__(state)
 
     @property
-    def _layout(self) -> Layout:
+    def layout_(self) -> Layout:
+        """What each column of the training table is for."""
         return self._fitted.layout
+
+    @property
+    def family_(self) -> Family | None:
+        """The response's family, or None in kriging."""
+        return self._fitted.family
+
+    @property
+    def y_train_(self) -> Array:
+        """The training response; for two classes, 1 for the second."""
+        return self._fitted.data.y
 
     def _forget(self) -> None:
         for name in [name for name in vars(self) if name.endswith("_") or name == "_fitted"]:
@@ -118,8 +131,8 @@ class SpatialEstimator(CallbackSupportMixin, Settings, ABC):
         space = Space.learn(table.coordinates, layout.metric)
         points = space.embed(table.coordinates)
         # A constant response has no overdispersion, and terms for it would only add prior spread.
-        field = default_field(layout)
-        kernel = clone(self.kernel or (self._default_kernel(field) if np.ptp(y) else field))
+        default = self._default_kernel(Matern()) if np.ptp(y) else Matern()
+        kernel = clone(separate_units(self.kernel or default, layout))
         structure = Structure(kernel, space, points, layout.axes)
         check_units(structure, layout, table.coordinates)
         trend = Trend.learn(self.trend, space, points, [str(name) for name in layout.coords])

@@ -95,7 +95,7 @@ class SpatialGLMMClassifier(ClassifierMixin, LatentEstimator, DiagnosedEstimator
         """Score each training row's label as predicted from all the others, without refitting."""
         if not self._is_multiclass:
             return super().loo()
-        members = np.array([each._fitted.data.y for each in self.estimators_]).T
+        members = np.array([each.y_train_ for each in self.estimators_]).T
         return multiclass.combine_loo([each.loo() for each in self.estimators_], members)
 
     @property
@@ -107,7 +107,8 @@ class SpatialGLMMClassifier(ClassifierMixin, LatentEstimator, DiagnosedEstimator
         return self.estimators_[0] if self._is_multiclass else self
 
     @property
-    def _layout(self) -> Layout:
+    def layout_(self) -> Layout:
+        """What each column of the training table is for."""
         return self._first._fitted.layout
 
     def _mean_probabilities(self, X: Any) -> Array:
@@ -141,9 +142,6 @@ class SpatialGLMMClassifier(ClassifierMixin, LatentEstimator, DiagnosedEstimator
         self.coef_ = np.array([member.coef_ for member in members])
         self.intercept_ = np.array([member.intercept_ for member in members])
         self._store_layout(layout)
-
-    def _targets(self, X: Any) -> Targets:
-        return self._first._targets(X) if self._is_multiclass else super()._targets(X)
 
     def _distribution(self, targets: Targets, kind: str) -> Any:
         if not self._is_multiclass:

@@ -10,9 +10,11 @@ from sklearn.utils.validation import check_is_fitted
 from skspatial._parallel import one_blas_thread
 from skspatial._types import Array
 from skspatial.estimators.answers import PredictingEstimator
+from skspatial.estimators.base import make_generator
 from skspatial.estimators.fitted import Fitted
 from skspatial.estimators.summary import Summary
 from skspatial.predictive.loo import LeaveOneOut
+from skspatial.tables import Table
 
 #: Draws behind a posterior band of the semivariogram.
 _BAND_DRAWS = 200
@@ -35,8 +37,8 @@ class DiagnosedEstimator(PredictingEstimator):
         solver = f"Vecchia, {first.n_neighbors_} neighbours" if first.n_neighbors_ else "exact"
         data = first._fitted.data
         sizes = f"{len(data.y):,} rows at {len(data.points):,} sites ({solver})"
-        heading = f"{type(self).__name__}: {sizes}; {chains} chains of {draws} draws"
-        return Summary(self._named_draws(), coverage, f"{heading}\n{self._layout.describe()}")
+        heading = f"{type(self).__name__}: {sizes}; {chains} × {draws} draws"
+        return Summary(self._named_draws(), coverage, f"{heading}\n{self.layout_.describe()}")
 
     def loo(self) -> LeaveOneOut:
         """Score each training row as predicted from all the others, without refitting.
@@ -79,6 +81,15 @@ class DiagnosedEstimator(PredictingEstimator):
         trend = fitted.data.design @ fitted.posterior.coefficient_draws.mean(axis=(0, 1))
         return fitted.coordinates, fitted.predictor.working_response() - trend
 
+    def sample_field(self, n_samples: int = 1, *, random_state: Any = None) -> tuple[Array, Array]:
+        """Return the distinct training coordinates, and joint draws (sites, n_samples) there."""
+        fitted, rng = self._single_fit("sample_field"), make_generator(random_state)
+        sites = np.unique(fitted.coordinates, axis=0)
+        widths = len(fitted.layout.covariate_names), len(fitted.layout.level_columns)
+        covariates, unseen = (np.zeros((len(sites), width)) for width in widths)
+        targets = fitted.targets(Table(sites, covariates, {}, unseen), np.ones(len(sites)))
+        return sites, np.hstack(list(self._joint_draws(targets, n_samples, "field", rng)))
+
     def semivariance(self, lags: Any, angle: float | None = None) -> Array:
         """Return posterior draws (n_draws, n_lags) of the semivariogram, Gaussian noise included.
 
@@ -94,7 +105,7 @@ class DiagnosedEstimator(PredictingEstimator):
             np.atleast_1d(np.asarray(lags, float)),
         )
         n_axes = predictor.data.points.shape[1]
-        planar = n_axes > 1 and 1 not in self._layout.time_axes
+        planar = n_axes > 1 and 1 not in self.layout_.time_axes
         angles = np.radians(np.arange(0, 180, 15) if angle is None else [angle]) * planar
         directions = np.eye(n_axes, 2) @ [np.cos(angles), np.sin(angles)]
         points = (lags[:, None, None] * directions.T).reshape(-1, n_axes)
@@ -109,7 +120,7 @@ class DiagnosedEstimator(PredictingEstimator):
 
     def _html_repr(self) -> str:
         """The notebook display, which also says how the columns were used."""
-        used = f"<pre>{escape(self._layout.describe())}</pre>" if hasattr(self, "coords_") else ""
+        used = f"<pre>{escape(self.layout_.describe())}</pre>" if hasattr(self, "coords_") else ""
         return estimator_html_repr(self) + used
 
     def _single_fit(self, method: str) -> Fitted:

@@ -18,6 +18,7 @@ from skspatial.models.response import Response
 from skspatial.predictive.gaussian import GaussianPredictor
 from skspatial.predictive.latent import LatentPredictor
 from skspatial.predictive.predictor import Predictor, Targets
+from skspatial.predictive.snapping import Snapper
 from skspatial.tables import Layout, Table
 
 #: Raise this, and add a migration to :func:`check_format`, whenever a saved field changes.
@@ -86,7 +87,12 @@ class Fitted:
         points = self.space.embed(table.coordinates)
         design = self.trend.design(points, table.covariates)
         sites = site_points(points, self.predictor.structure)
+        self._snapper.snap(sites)
         return Targets(sites, design, size, table.unseen * self._level_spreads)
+
+    @cached_property
+    def _snapper(self) -> Snapper:
+        return Snapper(self.predictor.structure, self.data.points)
 
     @cached_property
     def _level_spreads(self) -> Array:

@@ -9,17 +9,28 @@ from operator import mul
 import numpy as np
 
 from skspatial._types import Array
-from skspatial.kernels import Kernel, Matern, White
+from skspatial.kernels import Kernel, Periodic, StationaryKernel, White
+from skspatial.kernels.base import Combination
 from skspatial.kernels.structure import Structure
 from skspatial.tables import Layout
 
 
-def default_field(layout: Layout) -> Kernel:
-    """One factor for space, and one for each coordinate in other units."""
-    groups = _group_by_unit(layout, tuple(range(len(layout.coords))))
-    if len(groups) == 1:
-        return Matern()
-    return reduce(mul, [Matern(columns=columns) for columns in groups])
+def separate_units(kernel: Kernel, layout: Layout) -> Kernel:
+    """Where a kernel leaves its range and columns open, give each unit a factor of its own."""
+    if isinstance(kernel, Combination):
+        return kernel.with_values(
+            k1=separate_units(kernel.k1, layout), k2=separate_units(kernel.k2, layout)
+        )
+    first, *others = _group_by_unit(layout, tuple(range(len(layout.coords))))
+    is_open = (
+        isinstance(kernel, StationaryKernel)
+        and not isinstance(kernel, White | Periodic)
+        and (kernel.range, kernel.columns, kernel.anisotropic) == (None, None, False)
+    )
+    if not (is_open and others):
+        return kernel
+    factors = [kernel.with_values(columns=columns, sd=None) for columns in others]
+    return reduce(mul, factors, kernel.with_values(columns=first))
 
 
 def check_units(structure: Structure, layout: Layout, coordinates: Array) -> None:

@@ -94,6 +94,11 @@ class Binomial(Family):
     def _check_support(self, y: Array, size: Array) -> None:
         self._for_link(_LIKELIHOODS)
         self._refuse((y < 0) | (y > size), y, "y between 0 and the number of trials")
+        if y.max() <= 1 and (y % 1).any() and np.median(size) > 1:
+            raise ValueError(
+                "y looks like proportions, but with trials it must count the successes. Multiply "
+                "it by the trials."
+            )
 
     def log_kernel(self, y: Array, eta: Array, size: Array) -> Array:
         return self._for_link(_LIKELIHOODS).log_kernel(y, eta, size)

@@ -30,6 +30,7 @@ class Tweedie(NonNegativeFamily):
     """
 
     discrete = False
+    site_effects = True
     domains: ClassVar = {"dispersion": (0.0, np.inf), "power": (1.0, 2.0)}
     reference_mean = 1.0
 

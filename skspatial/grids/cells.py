@@ -8,7 +8,7 @@ import numpy as np
 from skspatial._types import Array
 from skspatial.grids.inputs import Inputs
 from skspatial.grids.making import DEGREES, MASK, georeference
-from skspatial.tables.rules import _named_pairs
+from skspatial.tables import named_pairs
 
 
 class Cells:
@@ -145,7 +145,7 @@ def _horizontal(raster: Any, inputs: Inputs) -> list[str]:
     own = [inputs.names[position] for position in inputs.axes] if inputs.names else []
     if own and set(own) <= set(labelled):
         return own
-    pairs = _named_pairs(labelled, list(range(len(labelled))))
+    pairs = named_pairs(labelled, list(range(len(labelled))))
     if len(pairs) != 1:
         raise ValueError(
             "The raster needs one pair of dimensions with coordinate values, named like x and y "

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from skspatial.pipelines import final_estimator
-from skspatial.tables import Layout
-from skspatial.tables.rules import _named_pairs
+from skspatial.tables import Layout, named_pairs
 from skspatial.tables.source import Source, as_keys, locate
 
 
@@ -32,7 +31,7 @@ class Inputs:
     def of(cls, fitted: Any, coords: Any = None) -> "Inputs":
         """Trace the coordinates back through a pipeline, unless ``coords`` says where they are."""
         estimator = final_estimator(fitted)
-        layout = estimator._layout
+        layout = estimator.layout_
         n_columns = getattr(fitted, "n_features_in_", layout.n_features)
         # A pipeline that starts with "passthrough" reports nothing of its input.
         reporter = fitted if hasattr(fitted, "n_features_in_") else estimator
@@ -61,7 +60,7 @@ def _trace(layout: Layout, names: list[str] | None, n_columns: int) -> list[int]
         outer = [name if name in names else name.rpartition("__")[2] for name in inner]
         if set(outer) <= set(names):
             return [names.index(name) for name in outer]
-    if len(pairs := _named_pairs(names or [], list(range(n_columns)))) == 1:
+    if len(pairs := named_pairs(names or [], list(range(n_columns)))) == 1:
         return pairs[0]
     if n_columns == len(layout.coords) <= 2:
         return layout.coord_columns

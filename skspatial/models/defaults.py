@@ -17,23 +17,30 @@ _RANGE_MEDIAN, _RANGE_SPREAD = 0.28, 1.2
 _NESTING = 6.0
 #: The mean of the exponential prior of sd, in robust standard deviations of the response.
 _SD_MEAN = 1.0
+#: Extreme responses that the default priors ignore.
+_MOST_STRAYS = 2
 #: On a link scale, sd is half-normal up to a bound, so that E[exp(sd² / 2)] is finite.
 _LINK_SD_SCALE, _LINK_SD_BOUND = 1.5, 12.0
 
 
-def robust_spread(values: Array) -> float:
-    """A standard deviation that a stray value cannot inflate. It is 0 only for a constant."""
+def robust_spread(values: Array, most_strays: int | None = None) -> float:
+    """A standard deviation that stray values cannot inflate. It is 0 only for a constant.
+
+    If there are more than ``most_strays``, they are no strays but a feature, such as a hot spot.
+    """
     deviations = np.abs(values - np.median(values))
     deviations[deviations <= 1e-13 * np.abs(values).max()] = 0
     if not deviations.any():
         return 0.0
     limit = 6 * np.median(deviations[deviations > 0])
+    if most_strays is not None:
+        limit = np.sort(deviations)[: len(values) - most_strays].max(initial=limit)
     return float(np.std(np.clip(values - np.median(values), -limit, limit)))
 
 
-def response_scale(values: Array) -> float:
+def response_scale(values: Array, most_strays: int | None = _MOST_STRAYS) -> float:
     """The robust spread, or for a constant its size."""
-    return robust_spread(values) or float(np.abs(values).max()) or 1.0
+    return robust_spread(values, most_strays) or float(np.abs(values).max()) or 1.0
 
 
 def sd_prior(scale: float | None) -> Prior:

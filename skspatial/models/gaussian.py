@@ -139,9 +139,8 @@ class GaussianModel:
         if data.replicated:
             gram += within / noise[0]
             log_det += np.log(noise).sum() + np.log(data.site_sum(1 / noise)).sum()
-        if (
-            self.free.priors
-        ):  # The floor on the noise, in a form that keeps t finite for constant data.
+        # The floor on the noise, in a form that keeps t finite for constant data.
+        if self.free.priors:
             gram[-1, -1] += len(noise) * self.response.least_noise * np.exp(-log_det / len(noise))
         return gram, log_det
 

@@ -31,7 +31,7 @@ def sample_gaussian(problem: Problem, response: Response, sampling: Sampling) ->
     counts = {"warm_up": model.n_factorizations - kept, "sampling": kept}
 
     flat = np.concatenate(np.dstack([points, extras[..., :1]]))
-    chosen = representatives(flat, scenario_count(flat, n_sites, 64))
+    chosen = representatives(flat, scenario_count(flat, n_sites, fewest=8, most=64))
     relative, t = parameters.at(chosen[:, :-1])[0], chosen[:, -1]
     integrand = Integrand(model.factorise(relative)[0], len(problem.data.y), model.prior)
     means, roots = integrand.coefficients(t)

@@ -55,7 +55,7 @@ def sample_latent(problem: Problem, family: Family, scale: float, sampling: Samp
     parameters, draws = report(points, draws)
 
     flat, keys = np.concatenate(points), store.chosen()
-    count = scenario_count(flat[: len(keys)], n_sites, 32)
+    count = scenario_count(flat[: len(keys)], n_sites, fewest=16, most=32)
     centres = representatives(flat, count)
     keys = keys[share_out(points[keys[:, 0], keys[:, 1]], centres)]
     fields = np.empty((count, n_sites, keys.shape[1]), np.float32)

@@ -12,6 +12,7 @@ from skspatial._component import is_prior
 from skspatial._types import Array, Prior, Setting
 from skspatial.kernels.anisotropy import AxisScales, Rotation, unwrap
 from skspatial.samplers.mode import Mode
+from skspatial.samplers.proposal import fold
 
 POSITIVE = (0.0, np.inf)
 #: An sd whose logarithm is less certain than this, given the rest, may have a tail towards zero.
@@ -120,7 +121,7 @@ class Parameters:
 
     def fold(self, points: Array) -> Array:
         """Reflect the coordinates that have a knee."""
-        return np.where(self.folded, np.abs(points), points)
+        return fold(points, self.folded)
 
     def at(self, points: Array) -> tuple[list[dict[str, Any]], Array]:
         """Return all values, fixed ones too, at each of the points (n, d), and their log priors."""

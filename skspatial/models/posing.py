@@ -8,7 +8,7 @@ from scipy import stats
 from skspatial._types import Array, Setting
 from skspatial.families import Family
 from skspatial.kernels.structure import Structure
-from skspatial.models.coefficients import coefficient_prior
+from skspatial.models.coefficients import Coefficients, coefficient_prior
 from skspatial.models.defaults import add_kernel, response_scale, scan
 from skspatial.models.observations import Observations
 from skspatial.models.parameters import Parameters
@@ -16,8 +16,8 @@ from skspatial.models.problem import Problem
 from skspatial.models.response import Response
 from skspatial.solvers.choice import choose_neighbors
 
-#: Default prior sds of the intercept and of a standardised coefficient, in sds of the response.
-_WEAK = (10.0, 10.0)
+#: The default prior sd of the intercept and of a standardised coefficient, in sds of the response.
+_WEAK = 10.0
 #: The same on a link scale, where they are moderate: the mean far from the data depends on them.
 _MODERATE = (3.0, 2.5)
 #: Shares of the variance at which the noise starts, since either may lie nearer the true mode.
@@ -55,10 +55,7 @@ def pose_gaussian(
     if response.learns_exponent:
         parameters.add("exponent", None, stats.uniform(0, 2))
 
-    centre, sds = float(np.median(z)), (_WEAK[0] * response.scale, _WEAK[1] * response.scale)
-    prior = coefficient_prior(
-        data.design, setup.n_covariates, setup.coefficient_priors, centre, sds, response.scale
-    )
+    prior = _prior_in_units(setup, z)
     # Measuring the response from its least-squares fit keeps the digits that small noise needs.
     design, rest = data.design @ prior.basis, z - data.design @ prior.origin
     fit = np.linalg.lstsq(design, rest, rcond=1e-6)[0]
@@ -83,24 +80,35 @@ def pose_latent(setup: Setup, family: Family) -> tuple[Problem, Family, float]:
     family.check(data.y, data.size)
     if not data.size.any():
         raise ValueError(f"Every row has zero {family.size_name}, so there is nothing to fit.")
-    spread = response_scale(data.y)
+    # A family with heavy tails may put any number of extreme values down to noise.
+    spread = response_scale(data.y, most_strays=None)
     if family.unit_free:
-        scale, sds = 1.0, _MODERATE
+        scale, field_scale = 1.0, None
         centre = family.start(data.y.sum(keepdims=True), data.size.sum(keepdims=True))[0]
+        # A constant rate gives covariates nothing to explain, so its prediction is constant too.
+        varies = np.ptp(data.y[data.size > 0] / data.size[data.size > 0]) > 0
+        sds = _MODERATE[0], _MODERATE[1] * varies
+        prior = coefficient_prior(
+            data.design, setup.n_covariates, setup.coefficient_priors, centre, sds, scale
+        )
     else:
-        scale, sds, centre = spread, (_WEAK[0] * spread, _WEAK[1] * spread), np.median(data.y)
-    ranges = add_kernel(
-        parameters, setup.structure, data.points, None if family.unit_free else scale
-    )
+        scale, field_scale, prior = spread, response_scale(data.y), _prior_in_units(setup, data.y)
+    ranges = add_kernel(parameters, setup.structure, data.points, field_scale)
     defaults = family.default_priors(data.y, data.size, spread)
     for name, domain in family.domains.items():
         parameters.add(name, getattr(family, name), defaults.get(name), domain)
-    prior = coefficient_prior(
-        data.design, setup.n_covariates, setup.coefficient_priors, centre, sds, scale
-    )
     starts = parameters.locate(scan(setup.structure, ranges, len(data.points), 0.6 * scale**2))
     problem = Problem(data, setup.structure, parameters, prior, n_neighbors, starts)
     return problem, family.prepare(data.y, data.size), scale
+
+
+def _prior_in_units(setup: Setup, response: Array) -> Coefficients:
+    """No value counts as a stray here, since a covariate may explain even a single one."""
+    scale = response_scale(response, most_strays=0)
+    centre, sds = float(np.median(response)), (_WEAK * scale, _WEAK * scale)
+    return coefficient_prior(
+        setup.data.design, setup.n_covariates, setup.coefficient_priors, centre, sds, scale
+    )
 
 
 def _require_equal_replicates(data: Observations) -> None:

@@ -59,7 +59,7 @@ def variogram(
     """
     quantiles = _quantiles(coverage)
     model = one_model(final_estimator(fitted), class_label)
-    latent = model._fitted.family is not None
+    latent = model.family_ is not None
     directions = [None] if angles is None else np.ravel(angles).tolist()
     if not directions:
         raise ValueError("angles must hold at least one direction.")
@@ -121,7 +121,7 @@ def calibration(
         pit = model.loo().pit if X is None else _pit(predict_distribution(fitted, X), y)
         return _draw_pit(one_axes(ax), pit, coverage)
     if X is None:
-        happened, of_truth = model._fitted.data.y, np.exp(model.loo().pointwise)
+        happened, of_truth = model.y_train_, np.exp(model.loo().pointwise)
         predicted = np.where(happened, of_truth, 1 - of_truth)
     else:
         column = -1 if index is None else index
@@ -171,7 +171,8 @@ def _draw_reliability(ax: Axes, predicted: Array, happened: Array, quantiles: li
     bars = f"{100 * (quantiles[2] - quantiles[0]):g}% range if calibrated"
     ax.vlines(expected, lower, upper, color=GREY, alpha=0.4, linewidth=4, label=bars)
     ax.plot(expected, observed, "o", color=COLOURS[0], label=f"{len(predicted):,} rows")
-    ax.set_aspect("equal", adjustable="datalim")
+    limits = -0.02, min(1.15 * max(upper.max(), observed.max(), expected.max()) + 0.01, 1.02)
+    ax.set(xlim=limits, ylim=limits, aspect="equal")
     label_axes(ax, "predicted probability", "observed frequency")
     ax.legend(frameon=False, loc="upper left")
     return ax

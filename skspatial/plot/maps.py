@@ -104,6 +104,8 @@ def surface(
         Passed to matplotlib: ``cmap``, ``vmin``, ``norm`` and so on.
     """
     coordinates, layout = find_coordinates(X, coords, metric)
+    if not np.can_cast(np.asarray(values).dtype, np.longdouble):
+        raise ValueError("values must be numbers. For labels, map their codes or a probability.")
     values = np.asarray(values, dtype=float)
     if values.shape != (len(coordinates),):
         raise ValueError(f"values must have shape ({len(coordinates)},), not {values.shape}.")
@@ -134,7 +136,9 @@ def surface(
     latitude = min(abs(sites[:, 1].min() + sites[:, 1].max()) / 2, _HIGHEST_LATITUDE)
     ax.set_aspect(1 / np.cos(np.radians(latitude)) if geographic else 1)
     ax.ticklabel_format(useOffset=False, style="plain")
-    ax.locator_params(nbins=5)
+    width, height = np.ptp(sites[:, :2], axis=0) * [1, ax.get_aspect()]
+    ax.locator_params("y", nbins=5)
+    ax.locator_params("x", nbins=5 if width > 0.9 * height else 3)
     label_axes(ax, names[0], names[1])
     if colorbar:  # An inset keeps the map's height, whatever its aspect.
         bar = ax.figure.colorbar(drawn, cax=ax.inset_axes((1.03, 0, 0.035, 1)))
@@ -161,7 +165,7 @@ def _map(
         X, sites, keys = cells.table(), cells.centres(), None
     else:
         sites, keys = X, Inputs.of(fitted, coords).keys(X)
-        if estimator.metric_ == "geographic" and not estimator._layout.has_geometry:
+        if estimator.metric_ == "geographic" and not estimator.layout_.has_geometry:
             options.setdefault("metric", "geographic")
     values = summarise(predict_distribution(fitted, X, **({"kind": kind} if kind else {})))
     return surface(sites, values if index is None else values[:, index], coords=keys, **options)

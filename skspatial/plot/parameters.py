@@ -102,5 +102,5 @@ def _title(model: Any, name: str) -> str:
     if name.endswith("angle"):
         return with_units(name, "degrees")
     if name.endswith("range") and len(model.coords_) <= 2:
-        return with_units(name, "km" if model.metric_ == "geographic" else model._layout.units[0])
+        return with_units(name, "km" if model.metric_ == "geographic" else model.layout_.units[0])
     return name

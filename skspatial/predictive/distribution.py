@@ -1,5 +1,6 @@
 """The predictive distributions of any number of rows, evaluated chunk by chunk."""
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -146,6 +147,13 @@ class PredictiveDistribution(_Summaries):
         """Concatenate ``function(block)`` over the chunks, along the first axis."""
         return np.concatenate(self._run([function] * len(self._chunks)))
 
+    def through(self, change: Callable[[Block], Block]) -> "PredictiveDistribution":
+        """The distribution whose blocks are ``change(block)``."""
+        changed = copy.copy(self)
+        changed._build = partial(_build_changed, self._build, change)
+        changed._blocks = [None] * len(self._chunks)
+        return changed
+
     def _run(self, functions: Sequence[Callable[[Block], Array]]) -> list[Array]:
         """Apply one function to each chunk's block."""
         task = partial(_run_chunk, self._build, self._n_rows <= _MAX_KEPT_ROWS)
@@ -168,6 +176,12 @@ class PredictiveDistribution(_Summaries):
         calls = [partial(_call_on_table, name, table[:, rows], options) for rows in self._chunks]
         answers = np.concatenate(self._run(calls), axis=1)
         return answers.reshape(shape + answers.shape[2:])
+
+
+def _build_changed(
+    build: Callable[[slice], Block], change: Callable[[Block], Block], rows: slice
+) -> Block:
+    return change(build(rows))
 
 
 def _run_chunk(

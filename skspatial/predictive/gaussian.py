@@ -111,9 +111,8 @@ class GaussianPredictor(Predictor):
         pointwise = np.log(len(weights)) - special.logsumexp(-log_densities, axis=0)
         doubtful = 1 / np.square(weights).sum(axis=0) < _LEAST_EFFECTIVE * len(weights)
         pit = (weights * below).sum(axis=0)
-        if (
-            not self.linear
-        ):  # Spread over the jump of the cdf at zero, PIT values are uniform again.
+        # Spread over the jump of the cdf at zero, PIT values are uniform again.
+        if not self.linear:
             pit *= np.where(self.data.y == 0, np.random.default_rng(0).random(len(pit)), 1)
         return pointwise, pit, doubtful
 

@@ -42,14 +42,14 @@ class LatentPredictor(Predictor):
         self.families = [family.at(values) for values in posterior.values]
 
     def site_noise(self, scenario: int) -> Array:
-        return np.full(len(self.data.points), JITTER * self.covariances[scenario].variance)
+        return np.broadcast_to(JITTER * self.covariances[scenario].variance, len(self.data.points))
 
     def block(self, targets: Targets, kind: str) -> Block:
         near = self.kriger.near(targets.points)
         means = np.empty((len(targets), len(self.fields), self.fields.shape[2]))
         variances = np.empty(means.shape[:2])
         for index, covariance in enumerate(self.covariances):
-            jitter = np.full(len(near.sites), JITTER * covariance.variance)
+            jitter = self.site_noise(index)[near.sites]
             fields = self.fields[index][near.sites].astype(float)
             kriged, variances[:, index] = near.krige(covariance, jitter, fields)
             means[:, index] = kriged + targets.design @ self.posterior.coefficients[index]
@@ -89,21 +89,14 @@ class LatentPredictor(Predictor):
     def leave_one_out(self) -> tuple[Array, Array, Array]:
         solver = make_solver(self.data.points, self.covariances[0], self.n_neighbors)
         data, rows = self.data.arranged(solver.order)
-        jitter = np.full(len(data.points), JITTER)
         scenarios = (
             (
-                family,
-                solver.precision(cov, cov.variance * jitter),
-                coefficients,
-                fields[solver.order],
+                self.families[index],
+                solver.precision(covariance, self.site_noise(index)),
+                self.posterior.coefficients[index],
+                self.fields[index][solver.order],
             )
-            for family, cov, coefficients, fields in zip(
-                self.families,
-                self.covariances,
-                self.posterior.coefficients,
-                self.fields,
-                strict=True,
-            )
+            for index, covariance in enumerate(self.covariances)
         )
         pointwise, mixture, doubtful = integrated_loo(data, scenarios, len(self.fields))
         predictive = Compound(mixture, self._dispersions, data.size)

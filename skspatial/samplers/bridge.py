@@ -54,7 +54,7 @@ class _Between:
 
     def height(self, z: Array) -> float:
         self.heights = np.array([self.start.height(z), self.end.height(z)])
-        return self.shares @ self.heights
+        return float(self.shares @ self.heights)
 
     def excess_slope(self, z: Array) -> Array:
         return self.shares @ [self.start.excess_slope(z), self.end.excess_slope(z)]

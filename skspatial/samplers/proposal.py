@@ -13,6 +13,11 @@ _DEGREES = 6.0
 _GUARD_WEIGHT, _GUARD_SCALE = 0.06, 1.8
 
 
+def fold(points: Array, folded: Array) -> Array:
+    """Reflect at zero the coordinates that are flagged."""
+    return np.where(folded, np.abs(points), points)
+
+
 @dataclass
 class Proposal:
     """Components with weights (k,), centres (k, d) and scale matrices' roots (k, d, d).
@@ -79,7 +84,7 @@ class Proposal:
         )
 
     def fold(self, points: Array) -> Array:
-        return np.where(self.folded, np.abs(points), points)
+        return fold(points, self.folded)
 
     def draw(self, count: int, rng: np.random.Generator) -> Array:
         which = rng.choice(len(self.weights), count, p=self.weights)

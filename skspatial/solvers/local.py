@@ -5,7 +5,7 @@ import numpy as np
 from skspatial._types import Array
 from skspatial.kernels.covariance import Covariance
 from skspatial.solvers.conditionals import Conditioner
-from skspatial.solvers.ordering import NearestSites
+from skspatial.solvers.nearest import NearestSites
 from skspatial.solvers.triangular import padded, weigh
 
 #: Neighbour counts to choose among. The last only judges the others.

@@ -2,6 +2,8 @@
 
 from skspatial.tables.layout import Layout, Table, find_coordinates
 from skspatial.tables.response import read_labels, read_response
+from skspatial.tables.rules import named_pairs
+from skspatial.tables.source import look_up
 from skspatial.tables.sphere import EARTH_RADIUS_KM, to_cartesian
 
 __all__ = [
@@ -9,6 +11,8 @@ __all__ = [
     "Layout",
     "Table",
     "find_coordinates",
+    "look_up",
+    "named_pairs",
     "read_labels",
     "read_response",
     "to_cartesian",

@@ -1,5 +1,6 @@
 """What each column of X is for: learned once, then applied to every table."""
 
+import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,6 +18,7 @@ from skspatial.tables.sphere import wrap_degrees
 
 # As many covariates as fit on a line of a summary.
 _SHOWN = 8
+_KEEP = "If a pipeline scaled it, list it in CovariateTransformer's keep."
 
 
 @dataclass
@@ -112,6 +114,11 @@ class Layout:
         }
         coord_columns = choose_coordinates(source, coords, list(reserved.values()))
         described = describe_coordinates(source, coord_columns, metric)
+        for role, position in reserved.items():
+            values = source.column(position).numbers()
+            if np.allclose([values.min(), values.max()], [0, 1], 0, 1e-12) and (values % 1).any():
+                message = f"The {role} runs from exactly 0 to 1. {_KEEP}"
+                warnings.warn(message, UserWarning, stacklevel=2)
         taken = {*coord_columns, *reserved.values(), source.geometry}
         rest = [each for each in range(source.n_columns) if covariates and each not in taken]
         dates = [coord_columns[axis] for axis in described["time_axes"]]
@@ -263,6 +270,6 @@ def _sizes(column: Column, role: str) -> Array:
     if (negative := np.flatnonzero(values < 0)).size:
         raise ValueError(
             f"{column.title} gives the {role}, which cannot be negative, but row {negative[0]} "
-            f"is {values[negative[0]]:g}."
+            f"is {values[negative[0]]:g}. {_KEEP}"
         )
     return values

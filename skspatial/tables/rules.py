@@ -39,7 +39,8 @@ def choose_coordinates(source: Source, coords: Any, reserved: list[int]) -> list
     if source.geometry is not None and source.geometry in chosen:
         first = [source.geometry] * 2
     else:
-        first = next(iter(_named_pairs(source.names or [], chosen)), [])
+        names = source.names or []
+        first = next(iter(named_pairs(names, chosen) or named_pairs(names, chosen, True)), [])
     return first + [position for position in chosen if position not in first]
 
 
@@ -47,7 +48,11 @@ def are_degrees(names: list[Any], values: list[Array]) -> bool:
     """Whether the first two coordinates are named longitude and latitude, and not rescaled."""
     if len(names) < 2 or not all(isinstance(name, str) for name in names):
         return False
-    if not all(_stem(name) in axis for name, axis in zip(names, _PAIRS[0], strict=False)):
+    words = [set(_stem(name).split()) for name in names[:2]]
+    if not all(map(set.intersection, words, _PAIRS[0])):
+        return False
+    # Among other words, as in "lat_albers", the name is less of a promise.
+    if not named_pairs(names, [0, 1]) and (np.abs(values[:2]).max(axis=1) > [360, 90]).any():
         return False
     prefixed = any(_SCALER_PREFIX.search(name) for name in names[:2])
     return not prefixed and not _look_rescaled(values[:2])
@@ -87,20 +92,22 @@ def _stem(name: str) -> str:
     return " ".join(word for word in words if not _FILLER.fullmatch(word))
 
 
-def _named_pairs(names: list[str], among: list[int]) -> list[list[int]]:
+def named_pairs(names: list[str], among: list[int], loosely: bool = False) -> list[list[int]]:
+    """The positions of columns named like x and y; ``loosely``, by any one word of the name."""
     stems = {position: _stem(names[position]) for position in among} if names else {}
+    words = {position: set(stem.split() if loosely else [stem]) for position, stem in stems.items()}
     return [
         [first, second]
         for first_names, second_names in _PAIRS
-        for first in stems
-        if stems[first] in first_names
-        for second in stems
-        if stems[second] in second_names
+        for first in words
+        if words[first] & first_names
+        for second in words
+        if words[second] & second_names and second != first
     ]
 
 
 def _by_name(names: list[str], free: list[int]) -> list[int]:
-    pairs = _named_pairs(names, free)
+    pairs = named_pairs(names, free)
     if len(pairs) > 1:
         options = " or ".join(f"coords={[names[each] for each in pair]}" for pair in pairs)
         raise ValueError(f"X has several pairs of coordinates. Say which to use: {options}.")

@@ -86,6 +86,15 @@ def locate(key: Any, names: list[str] | None, n_columns: int, parameter: str) ->
     return int(key) % n_columns
 
 
+def look_up(X: Any, values: Any) -> Any:
+    """Return the column of X that a string names. Anything else is the values themselves."""
+    if not isinstance(values, str):
+        return values
+    source = Source(X)
+    locate(values, source.names, source.n_columns, "predict_area")
+    return nw.from_native(X, eager_only=True).get_column(values).to_numpy()
+
+
 def as_keys(columns: Any) -> list[Any]:
     """Return one column key, or several, as a list."""
     return list(columns) if np.iterable(columns) and not isinstance(columns, str) else [columns]
