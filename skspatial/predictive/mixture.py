@@ -165,8 +165,9 @@ def compress(means: Array, variances: Array) -> NormalMixture:
     """Reduce K × D equally weighted normals to a smooth mixture of at most 32.
 
     Each row keeps its mean and variance exactly, and its skewness and its mix of scales nearly.
-    The normals are split into bands by variance, and each band by mean into groups that are
-    finer in the tails; each group becomes the normal of the same moments.
+    The variances are pooled into bands, and the means into groups that are finer in the tails.
+    Every group is paired with every band: which mean went with which variance is mostly Monte
+    Carlo noise, and under a log link it would sway the expected value.
 
     Parameters
     ----------
@@ -176,22 +177,18 @@ def compress(means: Array, variances: Array) -> NormalMixture:
     """
     n_rows, n_variances, n_draws = means.shape
     n_bands = min(n_variances, _MAX_BANDS)
-    per_band = n_variances // n_bands
-    order = np.arange(n_rows)[:, None], np.argsort(variances, axis=1, kind="stable")
-    pooled = variances[order].reshape(n_rows, n_bands, per_band).mean(axis=2, keepdims=True)
+    pooled = np.sort(variances).reshape(n_rows, n_bands, n_variances // n_bands).mean(axis=2)
     # Measured from one of their own, the means keep their digits when squared.
-    origin = means[:, :1, :1]
-    members = means[order].astype(float, copy=False).reshape(n_rows, n_bands, per_band * n_draws)
-    members -= origin
-    members.sort(axis=2)
-    edges = _group_edges(per_band * n_draws, _MAX_COMPONENTS // n_bands)
+    origin = means[:, 0, :1]
+    members = np.subtract(means.reshape(n_rows, n_variances * n_draws), origin, dtype=float)
+    members.sort(axis=1)
+    edges = _group_edges(members.shape[1], _MAX_COMPONENTS // n_bands)
     counts = np.diff(edges)
-    centres = np.add.reduceat(members, edges[:-1], axis=2) / counts
+    centres = np.add.reduceat(members, edges[:-1], axis=1) / counts
     members *= members
-    scatter = np.maximum(np.add.reduceat(members, edges[:-1], axis=2) / counts - centres**2, 0)
-    shape = (n_rows, n_bands * len(counts))
-    sds = np.sqrt(scatter + pooled).reshape(shape)
-    mixture = NormalMixture(np.tile(counts, n_bands), (centres + origin).reshape(shape), sds)
+    scatter = np.maximum(np.add.reduceat(members, edges[:-1], axis=1) / counts - centres**2, 0)
+    sds = np.sqrt(np.tile(scatter, n_bands) + pooled.repeat(len(counts), axis=1))
+    mixture = NormalMixture(np.tile(counts, n_bands), np.tile(centres + origin, n_bands), sds)
     return mixture.smoothed(_LEAST_WIDTH)
 
 
