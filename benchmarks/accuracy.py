@@ -1,7 +1,7 @@
 """Held-out scores against other libraries, and checks of approximations and recovery.
 
-In the comparisons every library gets the same planar coordinates and covariate; we use our
-defaults, and each peer is tried with two kernels. `shift` is a difference between two fits, in
+In the comparisons every library gets the same planar coordinates and covariate; each is tried
+with two models. Ours are the defaults, and anisotropy with a Box-Cox transform. `shift` is a difference between two fits, in
 posterior or predictive standard deviations.
 """
 
@@ -29,6 +29,13 @@ COMPARED = {
     "meuse": replace(DATASETS["meuse"], response="zinc"),
     "meuse-log": DATASETS["meuse"],
     "na_rainfall": replace(DATASETS["na_rainfall"], coords=("sx", "sy")),
+}
+MODELS: dict[str, dict[str, Any]] = {
+    OURS: {},
+    f"{OURS}-anisotropic-boxcox": {
+        "kernel": Matern(anisotropic=True),
+        "response_transform": "boxcox",
+    },
 }
 PEERS = {
     "PyKrige-exponential": PyKrige("exponential"),
@@ -74,8 +81,8 @@ def held_out(name: str, library: str, n_rows: int | None) -> Row:
         folds = list(KFold(10, shuffle=True, random_state=0).split(X))
     rows = []
     for train, test in folds:
-        if library == OURS:
-            model = dataset.model().fit(X.iloc[train], y[train])
+        if library in MODELS:
+            model = dataset.model(**MODELS[library]).fit(X.iloc[train], y[train])
             rows.append(posterior_scores(model, X.iloc[test], y[test]))
         else:
             with short_chains():
@@ -188,7 +195,7 @@ def main() -> None:
     cases: Cases = {
         f"{name}/{library}": partial(held_out, name, library, n_rows)
         for name in COMPARED
-        for library in (OURS, *PEERS)
+        for library in (*MODELS, *PEERS)
     }
     cases["ozone2"] = partial(ozone, 3 if options.smoke else 89)
     for name in ("simulated", "bcef"):
