@@ -161,6 +161,14 @@ def test_smooth_kernels_can_be_simulated_on_a_fine_grid(kernel):
     assert_allclose(draws.std(axis=1), sd, rtol=ERRORS / np.sqrt(800))
 
 
+def test_a_very_smooth_field_with_little_noise_is_not_drawn_too_wide():
+    X, y = counts(200, 1)
+    model = BayesianKrigingRegressor(SquaredExponential(0.3, 1), noise_sd=0.01).fit(X, y)
+    draws = model.sample_y(cells(40), 2000, kind="mean", random_state=0)
+    sd = model.predict_distribution(cells(40), kind="mean").std()
+    assert_allclose(draws.std(axis=1), sd, rtol=ERRORS / np.sqrt(4000))
+
+
 def test_area_prevalence_stays_below_one():
     X = np.random.default_rng(0).uniform(size=(40, 2))
     model = SpatialGLMMClassifier(random_state=0).fit(X, X[:, 0] > 0.15)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from skspatial._types import Array
-from skspatial.kernels import Kernel
+from skspatial.kernels import Kernel, StationaryKernel
 from skspatial.kernels.covariance import Covariance
 from skspatial.kernels.space import Space, distinct_rows
 from skspatial.kernels.structure import Structure
@@ -15,7 +15,9 @@ _EXACT_POINTS = 1000
 #: Neighbours, and the fewer that serve on grids so large that time matters more.
 _NEIGHBORS, _FEWER_NEIGHBORS, _MANY_POINTS = 30, 20, 100_000
 #: A share of the variance, added as noise so that smooth kernels can be factorised.
-_JITTER = 1e-10
+_JITTER = 1e-8
+#: Under a very smooth kernel, near points screen far ones poorly, so it takes this many times more.
+_SMOOTH_FACTOR = 4
 
 
 class FieldSimulator:
@@ -25,6 +27,8 @@ class FieldSimulator:
         first, inverse = distinct_rows(points)
         kept = np.sort(first)
         count = _NEIGHBORS if len(kept) <= _MANY_POINTS else _FEWER_NEIGHBORS
+        if any(_is_very_smooth(factor.kernel) for factor in typical.factors):
+            count *= _SMOOTH_FACTOR
         n_neighbors = None if len(kept) <= _EXACT_POINTS else count
         self.solver = make_solver(points[kept], typical, n_neighbors, n_first)
         self.position = np.argsort(self.solver.order)[np.searchsorted(kept, first)[inverse]]
@@ -36,6 +40,13 @@ class FieldSimulator:
     def draw(self, precision: Precision, count: int, rng: np.random.Generator) -> Array:
         """Return an array (points, count)."""
         return precision.color(rng.standard_normal((len(self.solver.order), count)))[self.position]
+
+
+def _is_very_smooth(kernel: StationaryKernel) -> bool:
+    """Whether the variance of second differences grows nearly as the step to the fourth power."""
+    drops = 1 - kernel.correlation(np.array([0.01, 0.02, 0.04]))
+    near, far = 4 * drops[:2] - drops[1:]
+    return bool(far > 12 * near)
 
 
 def simulate_field(kernel: Kernel, coordinates: Array, rng: np.random.Generator) -> Array:
