@@ -1,8 +1,8 @@
 """Held-out scores against other libraries, and checks of approximations and recovery.
 
-In the comparisons every library gets the same planar coordinates and covariate; each is tried
-with two models. Ours are the defaults, and anisotropy with a Box-Cox transform. `shift` is a difference between two fits, in
-posterior or predictive standard deviations.
+In the comparisons every library gets the same planar coordinates and covariate, and is tried with
+two models. Ours are the defaults, and anisotropy with a Box-Cox transform. `shift` is a difference
+between two fits, in posterior or predictive standard deviations.
 """
 
 from dataclasses import replace

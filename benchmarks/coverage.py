@@ -23,7 +23,7 @@ from skspatial.datasets import make_continuous
 COVERAGE = 0.9
 N_TARGETS = 500
 #: More sites make one replicate's coverage steadier, so they need fewer replicates.
-REPLICATES = {30: 100, 200: 30, 2000: 3}
+REPLICATES = {30: 100, 200: 30, 2000: 8}
 
 
 def observations(library: str, n_sites: int, seed: int) -> tuple[float, float]:
@@ -75,7 +75,7 @@ def main() -> None:
             replicate = partial(observations, library, 30 if options.smoke else n_sites)
             cases[f"sites/{n_sites}/{library}"] = partial(repeat, replicate, count(n_replicates))
     for family in ("gaussian", "poisson"):
-        cases[f"area/{family}"] = partial(repeat, partial(area_total, family), count(100))
+        cases[f"area/{family}"] = partial(repeat, partial(area_total, family), count(300))
     run("coverage", cases, options)
 
 

@@ -8,7 +8,7 @@ Estimator = TypeVar("Estimator", bound=type)
 _SHARED = """kernel : Kernel, optional
         From :mod:`skspatial.kernels`; it is cloned, never changed. The default is ``Matern()``,
         times one more for each coordinate that is a date or follows longitude and latitude,
-        plus ``White()`` for Poisson counts.
+        plus ``White()`` for the Poisson and Tweedie families.
     {own}
     coords : list of str or int, optional
         The coordinate columns. By default: point geometry, else columns named like coordinates,
@@ -25,7 +25,7 @@ _SHARED = """kernel : Kernel, optional
         marginal posterior, taken on the log scale.
     n_neighbors : int, "auto" or None, default="auto"
         ``None`` is exact, an integer is the Vecchia approximation, and "auto" is exact up to 400
-        sites.
+        sites in kriging, and 250 in GLMMs.
     n_chains : int, default=4
     n_draws : int or "auto", default="auto"
         Draws kept for each chain. "auto" runs until every parameter has a bulk ESS of at least

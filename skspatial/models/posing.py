@@ -20,6 +20,8 @@ from skspatial.solvers.choice import choose_neighbors
 _WEAK = 10.0
 #: The same on a link scale, where they are moderate: the mean far from the data depends on them.
 _MODERATE = (3.0, 2.5)
+#: The exact solver is automatic up to so many sites, where a fit takes a few seconds.
+_EXACT_GAUSSIAN, _EXACT_LATENT = 400, 250
 #: Shares of the variance at which the noise starts, since either may lie nearer the true mode.
 _NOISE_SHARES = (0.05, 0.5)
 
@@ -40,8 +42,9 @@ def pose_gaussian(
 ) -> tuple[Problem, Response]:
     data, parameters = setup.data, Parameters()
     # Noise weakens screening, so take more neighbours than a latent field, while they are cheap.
-    automatic = 30 if len(data.points) <= 50_000 else 20
-    n_neighbors = choose_neighbors(setup.n_neighbors, len(data.points), automatic)
+    n_sites = len(data.points)
+    automatic = None if n_sites <= _EXACT_GAUSSIAN else 30 if n_sites <= 50_000 else 20
+    n_neighbors = choose_neighbors(setup.n_neighbors, n_sites, automatic)
     response = Response.learn(transform, data.y)
     z = response.forward(data.y, {"exponent": 0.5})
     response = replace(response, scale=response_scale(z))
@@ -76,7 +79,8 @@ def pose_gaussian(
 def pose_latent(setup: Setup, family: Family) -> tuple[Problem, Family, float]:
     """Also return the family as prepared for the data, and a typical sd of the linear predictor."""
     data, parameters = setup.data, Parameters()
-    n_neighbors = choose_neighbors(setup.n_neighbors, len(data.points), automatic=15)
+    automatic = None if len(data.points) <= _EXACT_LATENT else 15
+    n_neighbors = choose_neighbors(setup.n_neighbors, len(data.points), automatic)
     family.check(data.y, data.size)
     if not data.size.any():
         raise ValueError(f"Every row has zero {family.size_name}, so there is nothing to fit.")

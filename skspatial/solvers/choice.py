@@ -7,18 +7,18 @@ from skspatial.solvers.interface import Kriger, Solver
 from skspatial.solvers.local import LocalKriger
 from skspatial.solvers.vecchia import VecchiaSolver
 
-#: The exact solver is automatic up to here, where a fit takes a few seconds.
-AUTO_EXACT_SITES = 400
 #: Beyond this, one exact factorisation takes over ten seconds, and a fit needs hundreds.
 MOST_EXACT_SITES = 10_000
 #: Each site's work grows as the cube of its neighbours, so beyond this, exact is the faster.
 MOST_NEIGHBORS = 300
 
 
-def choose_neighbors(requested: int | str | None, n_sites: int, automatic: int) -> int | None:
+def choose_neighbors(
+    requested: int | str | None, n_sites: int, automatic: int | None
+) -> int | None:
     """Resolve the parameter ``n_neighbors``, and refuse what cannot finish. None is exact."""
     if isinstance(requested, str):
-        return None if n_sites <= AUTO_EXACT_SITES else automatic
+        return automatic
     if requested is None and n_sites > MOST_EXACT_SITES:
         raise ValueError(
             f"n_neighbors=None, the exact solver, would need about {24 * n_sites**2 / 1e9:,.0f} GB "
