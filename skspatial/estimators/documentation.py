@@ -46,8 +46,10 @@ _SHARED = """kernel : Kernel, optional
         The kernel at its posterior medians.
     priors_ : dict of str to frozen distribution
         The priors of the learned covariance and dispersion parameters.
-    coords_, metric_, crs_, n_neighbors_
+    coords_, metric_, crs_, layout_, n_neighbors_, family_
         The choices that were made.
+    y_train_ : ndarray
+        The training response.
     n_factorizations_ : dict
         The full factorisations spent on "warm_up" and on "sampling"."""
 
