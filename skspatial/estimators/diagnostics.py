@@ -100,10 +100,8 @@ class DiagnosedEstimator(PredictingEstimator):
         angle : float, optional
             Degrees counter-clockwise from the first axis. By default, the mean over directions.
         """
-        predictor, lags = (
-            self._single_fit("semivariance").predictor,
-            np.atleast_1d(np.asarray(lags, float)),
-        )
+        predictor = self._single_fit("semivariance").predictor
+        lags = np.atleast_1d(np.asarray(lags, float))
         n_axes = predictor.data.points.shape[1]
         planar = n_axes > 1 and 1 not in self.layout_.time_axes
         angles = np.radians(np.arange(0, 180, 15) if angle is None else [angle]) * planar

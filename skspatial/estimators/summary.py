@@ -65,16 +65,12 @@ class Summary(Mapping[str, dict[str, float]]):
 
     def _cells(self) -> list[list[str]]:
         formats = [".4g"] * (len(COLUMNS) - 2) + [".0f", ".3f"]
-        return [["", *COLUMNS]] + [
-            [
-                name,
-                *(
-                    "-" if np.isnan(x) else format(x, spec)
-                    for x, spec in zip(row, formats, strict=True)
-                ),
-            ]
-            for name, row in self._rows.items()
-        ]
+        rows = [[name, *map(_format, row, formats)] for name, row in self._rows.items()]
+        return [["", *COLUMNS], *rows]
+
+
+def _format(value: float, spec: str) -> str:
+    return "-" if np.isnan(value) else format(value, spec)
 
 
 def _describe(draws: Array, coverage: float) -> list[float]:
@@ -88,15 +84,6 @@ def _describe(draws: Array, coverage: float) -> list[float]:
     )
     (ess,), (rhat,) = diagnose(draws)
     shortest = array_stats.hdi(flat, coverage)
-    row = (
-        flat.mean(),
-        median,
-        grid[density.argmax()],
-        flat.std(),
-        lower,
-        upper,
-        *shortest,
-        ess,
-        rhat,
-    )
+    mode = grid[density.argmax()]
+    row = flat.mean(), median, mode, flat.std(), lower, upper, *shortest, ess, rhat
     return [float(value) for value in row]

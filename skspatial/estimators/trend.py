@@ -25,9 +25,8 @@ class Trend:
             return cls([], [], np.ones(0))
         names = ["east", "north", "up", *coords[2:]] if space.geographic else coords
         axes = np.flatnonzero(space.varies).tolist()
-        if space.geographic and space.is_regional(
-            points
-        ):  # There, "up" is a quadratic in disguise.
+        # Within a region, "up" is a quadratic in disguise.
+        if space.geographic and space.is_regional(points):
             axes = [axis for axis in axes if axis != 2]
         terms = [
             term

@@ -70,12 +70,8 @@ class Conditional:
         reference: Reference,
     ) -> None:
         self.likelihood, self.family, self.precision = likelihood, family, precision
-        self.reference, data, design, prior = (
-            reference,
-            likelihood.data,
-            likelihood.design,
-            likelihood.prior,
-        )
+        self.reference = reference
+        data, design, prior = likelihood.data, likelihood.design, likelihood.prior
         self.n_sites, self.size = len(data.points), len(data.points) + design.shape[1]
 
         slopes, curvatures = family.derivatives(data.y, likelihood.nodes(reference), data.size)
@@ -105,10 +101,8 @@ class Conditional:
         factor = cholesky(schur + prior.precision) if pull.size else schur
         self.coefficient_root = solve_lower(factor, np.eye(len(pull)), transposed=True)
         shift = self.coefficient_root @ (pull @ self.coefficient_root)
-        self.coefficients, self.field = (
-            reference.coefficients + shift,
-            field - self.loadings @ shift,
-        )
+        self.coefficients = reference.coefficients + shift
+        self.field = field - self.loadings @ shift
         self._unfolded: tuple[Array | None, tuple[Array, Array]] = None, (shift, field)
         jacobian = -self.root.half_log_det - half_log_det(factor)
         self.log_constant = log_constant + precision.half_log_det + jacobian

@@ -33,11 +33,8 @@ class GaussianModel:
         solver: Solver,
         n_jobs: int | None,
     ) -> None:
-        self.structure, self.parameters, self.prior = (
-            problem.structure,
-            problem.parameters,
-            problem.coefficients,
-        )
+        self.structure, self.parameters = problem.structure, problem.parameters
+        self.prior = problem.coefficients
         self.response, self.free, self.solver, self.n_jobs = response, free, solver, n_jobs
         self.data, _ = problem.data.arranged(solver.order)
         self.offset = self.data.design @ self.prior.origin

@@ -47,10 +47,8 @@ class Interpolant:
         depths += 3 * np.log1p(beyond / 3) - beyond
         self.curvature = _fit_curvature(self.knots, depths)
         order = np.argsort(radii := np.linalg.norm(self.knots, axis=1))
-        self.radii, self.least_depths = (
-            radii[order],
-            np.minimum.accumulate(depths[order][::-1])[::-1],
-        )
+        self.radii = radii[order]
+        self.least_depths = np.minimum.accumulate(depths[order][::-1])[::-1]
         features = np.vstack(
             [cdist(self.focused, self.focused) ** 3, np.ones(len(depths)), self.knots.T]
         )

@@ -69,11 +69,8 @@ class SurrogateMoves:
 
     def proposer(self, count: int, prepare: Prepare, rng: np.random.Generator) -> Proposer:
         pools = self.draw(count * _POOL, rng)
-        keys, heights, prepared = (
-            pools @ self.direction,
-            self.surrogate.log_density(pools),
-            prepare(pools),
-        )
+        keys, heights = pools @ self.direction, self.surrogate.log_density(pools)
+        prepared = prepare(pools)
         known = dict(zip(map(bytes, pools), heights, strict=True))
         ranked = iter(np.argsort(keys.reshape(count, _POOL)) + _POOL * np.arange(count)[:, None])
         local = AutoregressiveMoves(self.surrogate.proposal, _LOCAL_MEMORY).proposer(
