@@ -57,8 +57,8 @@ class Target:
         self.direction = 1.0 if np.median(np.diff(values)) > 0 else -1.0
         anchor, spread = points[len(points) // 2], np.ptp(points)
         low, high = (
-            self._short_of_pole(last, self._end(anchor + side * spread * _WALK, side))
-            for last, side in ((points[0], -1), (points[-1], 1))
+            self._trim(points[first], points[last], self._end(anchor + side * spread * _WALK, side))
+            for first, last, side in ((-1, 0, -1), (0, -1, 1))
         )
         self.limits = low, high
         line = np.interp(points, points[[0, -1]], values[[0, -1]])
@@ -77,10 +77,20 @@ class Target:
         with warnings.catch_warnings(action="ignore"):
             return _apply(self.transformer.inverse_transform, latent)
 
-    def _short_of_pole(self, last: float, end: float) -> float:
-        """Near a pole, the least probability would make every mean and score absurd."""
+    def _trim(self, first: float, last: float, end: float) -> float:
+        """Pull an end in, towards the data that run from ``first`` to ``last``.
+
+        A flat stretch becomes an atom. Near a pole, the least probability would make every mean
+        and score absurd.
+        """
         near, halfway, far = self._probe(np.array([last, (last + end) / 2, end]))
-        return (last + end) / 2 if abs(far - halfway) / _POLE > abs(halfway - near) else end
+        if far != halfway:
+            return (last + end) / 2 if abs(far - halfway) / _POLE > abs(halfway - near) else end
+        walk = first + (end - first) * np.geomspace(1e-25, 1, _REFINEMENT_POINTS)
+        for _ in range(_REFINEMENTS):
+            flat = max(int(np.argmax(self._probe(walk) == far)), 1)
+            walk = np.linspace(walk[flat - 1], walk[flat], _REFINEMENT_POINTS)
+        return walk[-1]
 
     def _end(self, walk: Array, side: int) -> float:
         """Follow ``walk`` for as long as g stays finite and monotone."""
@@ -127,7 +137,7 @@ class _OnUserScale(Block):
         ends = self.target.limits[:: int(self.target.direction)]
         latent = np.where(value <= self.lower, *ends)
         inside = (value > self.lower) & (value < self.upper)
-        latent[inside] = self.target.to_model(value[inside])
+        latent[inside] = np.clip(self.target.to_model(value[inside]), *self.target.limits)
         # At the lowest value there may be an atom: all of Z that g maps onto it.
         lowest = (value == self.lower) & np.isfinite(self.inner.lower) & (self.target.direction > 0)
         return np.where(lowest, np.maximum(latent, self.inner.lower), latent)

@@ -121,6 +121,13 @@ def test_a_pole_is_kept_out_of_the_mean_and_the_score():
     assert_allclose(distribution.crps(3), crps, rtol=0.02)
 
 
+def test_a_flat_end_is_an_atom():
+    model = wrap(func=lambda y: y, inverse_func=lambda z: np.maximum(z, 0))
+    distribution, normal = predict_distribution(model, X), stats.norm(MEAN, SD)
+    assert_allclose(distribution.cdf(0), normal.cdf(0), rtol=1e-6)
+    assert_allclose(distribution.logpdf(0), normal.logcdf(0), rtol=1e-6)
+
+
 def test_functions_that_are_not_inverses_are_refused():
     with pytest.raises(ValueError, match="does not undo"):
         predict_interval(wrap(func=np.log, inverse_func=np.square, check_inverse=False), X)
