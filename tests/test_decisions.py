@@ -274,3 +274,11 @@ def test_areas_and_weights_may_be_columns_and_need_no_exposure():
         assert_allclose(found.mean(), expected.mean())
     with pytest.raises(ValueError, match="'county'"):
         model.predict_area(table, "county")
+
+
+@pytest.mark.parametrize("seed", [1, 4])
+def test_loo_with_no_spatial_signal_is_about_that_of_a_constant(seed):
+    rng = np.random.default_rng(seed)
+    X, y = rng.random((150, 2)), rng.random(150) < 0.3
+    found = SpatialGLMMClassifier(n_draws=120, random_state=0).fit(X, y).loo()
+    assert found.elpd == pytest.approx(-150 * stats.bernoulli(y.mean()).entropy(), abs=5)

@@ -74,7 +74,9 @@ def _without_each_row(
         sharpness = precision + np.maximum(data.site_sum(curvatures), 0)
         sd = 1 / np.sqrt(sharpness)
         step = (data.site_sum(slopes) - precision * (field - centre)) / sharpness
-        field = field + np.clip(step, -2 * sd, 2 * sd)
+        # A draw of a wider field than its scenario's may have to go all the way to the centre.
+        reach = 2 * sd + np.abs(field - centre) * (step * (centre - field) > 0)
+        field = field + np.clip(step, -reach, reach)
     nodes = field + sd * _NODES
     etas = trend + data.at_rows(nodes.T).T
     fits = family.log_kernel(data.y, etas, data.size)
