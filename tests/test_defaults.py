@@ -2,6 +2,8 @@
 
 import numpy as np
 import pytest
+from oracles import draw_normal
+from scipy.spatial.distance import cdist
 
 from skspatial import BayesianKrigingRegressor, PoissonRegressor, SpatialGLMMRegressor
 from skspatial.datasets import make_continuous
@@ -75,3 +77,44 @@ def test_tweedie_finds_the_field_beneath_heavy_tailed_catches(read_data):
     model = SpatialGLMMRegressor(family=Tweedie(), exposure="area_swept", n_draws=30)
     model.set_params(random_state=0).fit(survey[["x", "y", "area_swept"]], survey["weight"])
     assert model.kernel_.k1.range > 5  # In km. Without site effects the field shrinks to 0.2.
+
+
+def test_many_zeros_beside_large_counts_leave_the_total_right():
+    X, _, field = make_continuous(400, return_field=True, random_state=0)
+    rng, mean = np.random.default_rng(0), np.exp(3 + field / 2)
+    y = rng.poisson(mean) * (rng.random(400) < 0.3)
+    model = PoissonRegressor(n_draws=100, random_state=0).fit(X[:200], y[:200])
+    assert isinstance(model.family_, NegativeBinomial)
+    assert model.predict(X[200:]).sum() == pytest.approx(0.3 * mean[200:].sum(), rel=0.5)
+
+
+@pytest.mark.parametrize("moved", [0.5, 0.8])
+def test_the_range_is_found_in_distant_regions_and_beside_a_dense_plot(moved):
+    X, _ = make_continuous(200, random_state=0)
+    part = np.arange(200) < 200 * moved
+    X[part] = X[part] + [300, 0] if moved == 0.5 else X[part] / 300
+    model = BayesianKrigingRegressor(n_draws=20, random_state=0).fit(X, np.sin(9 * X[:, 1]))
+    assert 0.025 < model.priors_["range"].cdf(0.4) < 0.975
+
+
+def test_a_year_among_metres_gets_its_own_range():
+    X, y = make_continuous(80, random_state=0)
+    X = np.column_stack([1e5 * X, 2000 + np.arange(80) % 8])
+    model = BayesianKrigingRegressor(coords=[0, 1, 2], n_draws=20, random_state=0).fit(X, y)
+    assert (model.kernel_.k1.columns, model.kernel_.k2.columns) == ([0, 1], [2])
+
+
+def test_long_series_at_few_stations_draw_on_each_other():
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.uniform(size=(6, 2)).repeat(100, 0), np.tile(np.arange(100), 6)])
+    kernel = Matern(range=2, sd=1, columns=[0, 1]) * Matern(range=3000, columns=[2])
+    model = BayesianKrigingRegressor(kernel, coords=[0, 1, 2], noise_sd=0.003, intercept_prior=0)
+    space, time = (cdist(X[:, axes], X[:, axes]) for axes in ([0, 1], [2]))
+    y = draw_normal(np.exp(-space - time / 1500) + 0.003**2 * np.eye(600), rng)
+    known = rng.random(600) < 0.9
+    (mean, sd), (exact, exact_sd) = (
+        model.set_params(n_neighbors=count).fit(X[known], y[known]).predict(X[~known], True)
+        for count in ("auto", None)
+    )
+    assert np.sqrt(np.mean(((mean - exact) / exact_sd) ** 2)) < 0.1
+    assert sd == pytest.approx(exact_sd, rel=0.03)

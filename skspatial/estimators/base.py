@@ -132,7 +132,7 @@ class SpatialEstimator(CallbackSupportMixin, Settings, ABC):
         points = space.embed(table.coordinates)
         # A constant response has no overdispersion, and terms for it would only add prior spread.
         default = self._default_kernel(Matern()) if np.ptp(y) else Matern()
-        kernel = clone(separate_units(self.kernel or default, layout))
+        kernel = clone(separate_units(self.kernel or default, layout, table.coordinates))
         structure = Structure(kernel, space, points, layout.axes)
         check_units(structure, layout, table.coordinates)
         trend = Trend.learn(self.trend, space, points, [str(name) for name in layout.coords])

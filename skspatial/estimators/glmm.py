@@ -15,8 +15,12 @@ from skspatial.estimators.regressor import SpatialRegressor
 from skspatial.families import Family, Gaussian, Poisson
 from skspatial.kernels import Kernel, White
 from skspatial.models.latent_sampling import sample_latent
+from skspatial.models.latent_warm_up import approximate_mode
 from skspatial.models.posing import Setup, pose_latent
 from skspatial.models.problem import Sampling
+
+#: The factor by which the default model may be expected to overstate a total at new sites.
+_MOST_TAIL_EXCESS = 2.0
 
 
 class LatentEstimator(SpatialEstimator):
@@ -31,7 +35,13 @@ class LatentEstimator(SpatialEstimator):
 
     def _sample(self, setup: Setup, sampling: Sampling) -> Sampled:
         problem, family, scale = pose_latent(setup, self._family())
-        return problem, sample_latent(problem, family, scale, sampling), {"family": family}
+        model, mode = approximate_mode(problem, family, scale, sampling)
+
+        wider = family.overdispersed()
+        if wider and self.kernel is None and model.tail_excess() > _MOST_TAIL_EXCESS:
+            problem, family, scale = pose_latent(setup, wider)
+            model, mode = approximate_mode(problem, family, scale, sampling)
+        return problem, sample_latent(problem, model, mode, sampling), {"family": family}
 
 
 @with_shared_parameters
@@ -108,6 +118,9 @@ class SpatialGLMMRegressor(LatentEstimator, SpatialRegressor):
 @with_shared_parameters
 class PoissonRegressor(LatentEstimator, SpatialRegressor):
     """y ~ Poisson(exposure × exp(trend + Gaussian field)), sampled by exact MCMC.
+
+    Under the default kernel, counts that are too overdispersed for normal site effects get
+    negative binomial noise instead, as ``family_`` then shows.
 
     Parameters
     ----------

@@ -3,6 +3,7 @@
 Dates and durations, and whatever follows longitude and latitude, are not in the units of space.
 """
 
+from collections.abc import Sequence
 from functools import reduce
 from operator import mul
 
@@ -11,26 +12,42 @@ import numpy as np
 from skspatial._types import Array
 from skspatial.kernels import Kernel, Periodic, StationaryKernel, White
 from skspatial.kernels.base import Combination
+from skspatial.kernels.space import extent
 from skspatial.kernels.structure import Structure
 from skspatial.tables import Layout
 
+#: Extents that differ by more than this factor can hardly share a range.
+_UNLIKE = 20
 
-def separate_units(kernel: Kernel, layout: Layout) -> Kernel:
-    """Where a kernel leaves its range and columns open, give each unit a factor of its own."""
+
+def separate_units(kernel: Kernel, layout: Layout, coordinates: Array) -> Kernel:
+    """Where a kernel leaves its range and columns open, give each unit a factor of its own.
+
+    A third coordinate on quite another scale, such as a year or a soil depth, counts as one.
+    """
+    widths = np.array([extent(axis[:, None]) if np.ptp(axis) else 0 for axis in coordinates.T])
+    across = widths[:2].max()
+    unlike = (widths * _UNLIKE < across) | ((widths > _UNLIKE * across) & (across > 0))
+    axes = tuple(axis for axis, width in enumerate(widths) if axis < 2 or width)
+    groups = _group_by_unit(layout, axes, [axis for axis in axes[2:] if unlike[axis]])
+    return _as_product(kernel, groups)
+
+
+def _as_product(kernel: Kernel, groups: list[list[str | int]]) -> Kernel:
     if isinstance(kernel, Combination):
         return kernel.with_values(
-            k1=separate_units(kernel.k1, layout), k2=separate_units(kernel.k2, layout)
+            k1=_as_product(kernel.k1, groups), k2=_as_product(kernel.k2, groups)
         )
-    first, *others = _group_by_unit(layout, tuple(range(len(layout.coords))))
     is_open = (
         isinstance(kernel, StationaryKernel)
         and not isinstance(kernel, White | Periodic)
-        and (kernel.range, kernel.columns, kernel.anisotropic) == (None, None, False)
+        and all(setting is None for setting in (kernel.range, kernel.columns))
+        and not kernel.anisotropic
     )
-    if not (is_open and others):
+    if not is_open or len(groups) == 1:
         return kernel
-    factors = [kernel.with_values(columns=columns, sd=None) for columns in others]
-    return reduce(mul, factors, kernel.with_values(columns=first))
+    factors = [kernel.with_values(columns=columns, sd=None) for columns in groups[1:]]
+    return reduce(mul, factors, kernel.with_values(columns=groups[0]))
 
 
 def check_units(structure: Structure, layout: Layout, coordinates: Array) -> None:
@@ -51,9 +68,15 @@ def check_units(structure: Structure, layout: Layout, coordinates: Array) -> Non
             )
 
 
-def _group_by_unit(layout: Layout, axes: tuple[int, ...]) -> list[list[str | int]]:
+def _group_by_unit(
+    layout: Layout, axes: tuple[int, ...], unlike: Sequence[int] = ()
+) -> list[list[str | int]]:
     """The keys of the coordinates, in groups that share a unit, space first."""
     on_sphere = layout.metric == "geographic"
-    apart = [axis for axis in axes if layout.units[axis] == "days" or (on_sphere and axis > 1)]
+    apart = [
+        axis
+        for axis in axes
+        if layout.units[axis] == "days" or (on_sphere and axis > 1) or axis in unlike
+    ]
     groups = [[axis for axis in axes if axis not in apart], *([axis] for axis in apart)]
     return [[layout.coords[axis] for axis in group] for group in groups if group]

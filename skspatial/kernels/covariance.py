@@ -60,20 +60,38 @@ class Covariance:
         products = (reduce(mul, (values[index] for index in term)) for term in self.terms)
         return reduce(add, map(mul, self.variances, products))
 
-    def neighbor_space(self, points: Array) -> Array:
+    def neighbor_space(self, points: Array, tilt: float = 1.0) -> Array:
         """Map points to where the nearest are the most correlated.
 
-        Each factor counts by the variance of its terms. Independent site effects have no
-        neighbours, so they count only inside a product, where they keep its groups apart.
+        Distances on other axes than the first factor's are multiplied by ``tilt``.
+        """
+        used = self._searched()
+        if all(factor.is_plain and factor.axes == used[0][0].axes for factor, _ in used):
+            return points[:, used[0][0].axes] if used else points
+        return np.hstack(
+            [
+                np.sqrt(weight) * tilt ** (f.axes != used[0][0].axes) * _search_place(f, points)
+                for f, weight in used
+            ]
+        )
+
+    @property
+    def can_tilt(self) -> bool:
+        """Whether factors with neighbours act on different axes."""
+        used = (factor for factor, _ in self._searched() if not isinstance(factor.kernel, White))
+        return len({tuple(factor.axes) for factor in used}) > 1
+
+    def _searched(self) -> list[tuple[Factor, float]]:
+        """Each factor counts by the variance of its terms.
+
+        Independent site effects have no neighbours, so they count only inside a product, where
+        they keep its groups apart.
         """
         weights = np.zeros(len(self.factors))
         for term, variance in zip(self.terms, self.variances, strict=True):
             if not all(isinstance(self.factors[index].kernel, White) for index in term):
                 weights[list(term)] += variance / self.variance
-        used = [pair for pair in zip(self.factors, weights, strict=True) if pair[1] > 0]
-        if all(factor.is_plain and factor.axes == used[0][0].axes for factor, _ in used):
-            return points[:, used[0][0].axes] if used else points
-        return np.hstack([np.sqrt(weight) * _search_place(f, points) for f, weight in used])
+        return [pair for pair in zip(self.factors, weights, strict=True) if pair[1] > 0]
 
 
 def _search_place(factor: Factor, points: Array) -> Array:

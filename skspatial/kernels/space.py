@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.spatial import KDTree
 from scipy.spatial.distance import pdist
 
 from skspatial._types import Array
@@ -77,8 +78,28 @@ def distinct_rows(points: Array) -> tuple[Array, Array]:
 
 def extent(points: Array) -> float:
     """Twice the median distance between distinct points: a width that ignores stray sites."""
+    chosen = _some_distinct(points)[:_EXTENT_SITES]
+    return 2 * float(np.median(pdist(chosen))) if len(chosen) > 1 else 1.0
+
+
+def scales_seen(points: Array) -> tuple[float, float]:
+    """The typical distance to a fifth neighbour, and the diameter of nine tenths of the points.
+
+    Both are in extents. They lie far apart if the points come in clusters or separate regions.
+    """
+    chosen, unit = _some_distinct(points), extent(points)
+    if len(chosen) < 10:
+        return 1.0, 1.0
+    fifth = np.median(KDTree(chosen).query(chosen[:_EXTENT_SITES], k=[6])[0])
+    radius = np.quantile(
+        np.linalg.norm(chosen - np.median(chosen, axis=0), axis=1), 0.9, method="lower"
+    )
+    return fifth / unit, 2 * radius / unit
+
+
+def _some_distinct(points: Array) -> Array:
+    """A bounded sample of the distinct points, in random order."""
     if len(points) > 20 * _EXTENT_SITES:
         points = points[np.random.default_rng(0).choice(len(points), 20 * _EXTENT_SITES, False)]
     first, _ = distinct_rows(points)
-    chosen = np.random.default_rng(0).permutation(np.sort(first))[:_EXTENT_SITES]
-    return 2 * float(np.median(pdist(points[chosen]))) if len(chosen) > 1 else 1.0
+    return points[np.random.default_rng(0).permutation(np.sort(first))]

@@ -7,12 +7,15 @@ from scipy import stats
 
 from skspatial._types import Array, Prior
 from skspatial.kernels import Periodic
-from skspatial.kernels.space import extent
+from skspatial.kernels.space import extent, scales_seen
 from skspatial.kernels.structure import Leaf, Structure
 from skspatial.models.parameters import POSITIVE, Parameters
 
-#: The range is lognormal. Its central 95% runs from 0.025 to 3 times the extent of the sites.
+#: The range is lognormal. Its central 95% runs from 0.025 to 3 times the extent of the sites,
+#: and further if the sites resolve finer or wider scales than those.
 _RANGE_MEDIAN, _RANGE_SPREAD = 0.28, 1.2
+#: Ranges that are tried before the search for the mode.
+_SCANNED = 7
 #: Each term of a sum over the same coordinates is expected to be this much longer than the last.
 _NESTING = 6.0
 #: The mean of the exponential prior of sd, in robust standard deviations of the response.
@@ -52,14 +55,14 @@ def sd_prior(scale: float | None) -> Prior:
 
 def add_kernel(
     parameters: Parameters, structure: Structure, points: Array, scale: float | None
-) -> dict[str, float]:
-    """Add the kernel's parameters, and return the typical value of each range."""
+) -> dict[str, tuple[float, float]]:
+    """Add the kernel's parameters. Return each range's default median and log sd."""
     typical = {}
     for leaf in structure.leaves:
-        length = typical[leaf.prefix + "range"] = _typical_range(leaf, structure, points)
+        length, spread = typical[leaf.prefix + "range"] = _default_range(leaf, structure, points)
         defaults = leaf.kernel.default_priors()
         if leaf.settings["range"] is None:
-            defaults["range"] = stats.lognorm(_RANGE_SPREAD, scale=length)
+            defaults["range"] = stats.lognorm(spread, scale=length)
         if leaf.settings["sd"] is None:
             defaults["sd"] = sd_prior(1.0 if leaf.relative else scale)
         for name, setting in leaf.settings.items():
@@ -77,7 +80,7 @@ def add_kernel(
 
 
 def scan(
-    structure: Structure, ranges: dict[str, float], n_sites: int, variance: float
+    structure: Structure, ranges: dict[str, tuple[float, float]], n_sites: int, variance: float
 ) -> list[dict[str, float]]:
     """Guesses whose ranges run from the spacing of the sites to their extent.
 
@@ -88,15 +91,21 @@ def scan(
         leaf.prefix + "sd": 1.0 if leaf.relative else np.sqrt(variance / len(structure.terms))
         for leaf in structure.leaves
     }
+    medians, lines = {name: median for name, (median, _) in ranges.items()}, {}
+    for name, (_, spread) in ranges.items():
+        wider = np.exp(2 * (spread - _RANGE_SPREAD))
+        lines[name] = np.geomspace(min(2 / np.sqrt(n_sites), 0.3 / wider), 4 * wider, _SCANNED)
     guesses = []
     for direction in (1, -1):
-        starts = dict(ranges)
+        starts = dict(medians)
         for leaf in structure.leaves:
             if not _interchangeable(nested := _nested(leaf, structure)):
                 starts[leaf.prefix + "range"] *= _stagger(leaf, nested) ** direction
-        factors = np.geomspace(min(2 / np.sqrt(n_sites), 0.3), 4, 7)
-        if direction == 1 or starts != ranges:
-            guesses += [sds | {n: factor * v for n, v in starts.items()} for factor in factors]
+        if direction == 1 or starts != medians:
+            guesses += [
+                sds | {name: lines[name][step] * start for name, start in starts.items()}
+                for step in range(_SCANNED)
+            ]
     return guesses
 
 
@@ -128,11 +137,15 @@ def _is_numeric(name: str, setting: object, defaults: dict[str, Prior]) -> bool:
     )
 
 
-def _typical_range(leaf: Leaf, structure: Structure, points: Array) -> float:
+def _default_range(leaf: Leaf, structure: Structure, points: Array) -> tuple[float, float]:
+    """The median and the log sd."""
     if isinstance(leaf.kernel, Periodic) and isinstance(leaf.kernel.period, int | float):
-        return _RANGE_MEDIAN * leaf.kernel.period
-    width = extent(points[:, leaf.axes])
-    if leaf.anisotropy:
-        width = leaf.anisotropy.width(points[:, leaf.axes], width)
-    nested = _nested(leaf, structure)
-    return _RANGE_MEDIAN * width * (_stagger(leaf, nested) if _interchangeable(nested) else 1)
+        return _RANGE_MEDIAN * leaf.kernel.period, _RANGE_SPREAD
+    points = points[:, leaf.axes]
+    width = leaf.anisotropy.width(points, extent(points)) if leaf.anisotropy else extent(points)
+    if _interchangeable(nested := _nested(leaf, structure)):
+        width *= _stagger(leaf, nested)
+    finest, widest = scales_seen(points)
+    low = min(np.log(_RANGE_MEDIAN) - 2 * _RANGE_SPREAD, np.log(finest))
+    high = max(np.log(_RANGE_MEDIAN) + 2 * _RANGE_SPREAD, np.log(2 * widest))
+    return width * np.exp((low + high) / 2), (high - low) / 4

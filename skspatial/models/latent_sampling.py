@@ -3,11 +3,12 @@
 import numpy as np
 
 from skspatial._types import Array
-from skspatial.families import Family
+from skspatial.models.latent import LatentModel
 from skspatial.models.latent_warm_up import warm_up
 from skspatial.models.problem import Posterior, Problem, Sampling, collect_draws
 from skspatial.models.scenarios import representatives, scenario_count, share_out
 from skspatial.samplers.gibbs import GibbsChains
+from skspatial.samplers.mode import Mode
 
 #: Field draws that are kept: enough for a Monte Carlo error of 0.05 standard deviations, but no
 #: more than fit in 128 MB of single precision, and no fewer than still give a spread.
@@ -42,9 +43,10 @@ class FieldStore:
         return keys[np.linspace(0, len(keys) - 1, min(self.wanted, len(keys))).round().astype(int)]
 
 
-def sample_latent(problem: Problem, family: Family, scale: float, sampling: Sampling) -> Posterior:
-    """``scale`` is a typical standard deviation on the scale of the linear predictor."""
-    model, chains = warm_up(problem, family, scale, sampling)
+def sample_latent(
+    problem: Problem, model: LatentModel, mode: Mode, sampling: Sampling
+) -> Posterior:
+    chains = warm_up(model, mode, sampling)
     warm_moves, n_sites = chains.n_moves, len(problem.data.points)
     store = FieldStore(chains, n_sites)
 

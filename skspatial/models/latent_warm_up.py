@@ -51,10 +51,7 @@ class _Estimate:
         return _TEMPER * (self(conditional) + _MOST_UNDERRATING * lack)
 
 
-def warm_up(
-    problem: Problem, family: Family, scale: float, sampling: Sampling
-) -> tuple[LatentModel, GibbsChains]:
-    model, mode = _approximate_mode(problem, family, scale, sampling)
+def warm_up(model: LatentModel, mode: Mode, sampling: Sampling) -> GibbsChains:
     samples_parameters = len(mode.point) > 0 and not sampling.at_mode
     if samples_parameters:
         mode = model.parameters.set_knees(mode)
@@ -73,7 +70,7 @@ def warm_up(
         chain.point, chain.conditional = start, _conditional(model, start)
         chain.tuning = replace(chain.tuning, moves=moves)
     tune(chains, model.parameters.folded)
-    return model, chains
+    return chains
 
 
 def _new_chains(model: LatentModel, point: Array, sampling: Sampling) -> GibbsChains:
@@ -103,9 +100,11 @@ def _correct_mode(
     return mode, estimate
 
 
-def _approximate_mode(
+def approximate_mode(
     problem: Problem, family: Family, scale: float, sampling: Sampling
 ) -> tuple[LatentModel, Mode]:
+    """``scale`` is a typical standard deviation on the scale of the linear predictor."""
+
     def model_at(point: Array) -> LatentModel:
         model = LatentModel(problem, family, problem.solver_at(point), scale, sampling.n_jobs)
         model.move_reference(point)

@@ -1,7 +1,12 @@
 """Which solver serves a given number of sites."""
 
+from contextlib import suppress
+
+import numpy as np
+
 from skspatial._types import Array
 from skspatial.kernels.covariance import Covariance
+from skspatial.solvers.balance import balanced
 from skspatial.solvers.dense import DenseSolver
 from skspatial.solvers.interface import Kriger, Solver
 from skspatial.solvers.local import LocalKriger
@@ -11,6 +16,8 @@ from skspatial.solvers.vecchia import VecchiaSolver
 MOST_EXACT_SITES = 10_000
 #: Each site's work grows as the cube of its neighbours, so beyond this, exact is the faster.
 MOST_NEIGHBORS = 300
+#: The share of noise under which choices of neighbours are compared.
+_TRIAL_NOISE = 0.01
 
 
 def choose_neighbors(
@@ -38,7 +45,18 @@ def make_solver(
 ) -> Solver:
     if n_neighbors is None:
         return DenseSolver(points)
-    return VecchiaSolver(points, typical.neighbor_space(points), n_neighbors, n_first)
+
+    def build(tilt: float) -> VecchiaSolver:
+        return VecchiaSolver(points, typical.neighbor_space(points, tilt), n_neighbors, n_first)
+
+    def divergence(solver: VecchiaSolver) -> float:
+        """From the exact process, up to a constant."""
+        noise = np.full(len(points), _TRIAL_NOISE * typical.variance)
+        with suppress(np.linalg.LinAlgError):
+            return -solver.precision(typical, noise).half_log_det
+        return np.inf
+
+    return balanced(typical, build, divergence)
 
 
 def make_kriger(

@@ -1,9 +1,12 @@
 """Kriging from nearby sites alone, for prediction under the Vecchia solver."""
 
+from functools import partial
+
 import numpy as np
 
 from skspatial._types import Array
 from skspatial.kernels.covariance import Covariance
+from skspatial.solvers.balance import balanced
 from skspatial.solvers.conditionals import Conditioner
 from skspatial.solvers.nearest import NearestSites
 from skspatial.solvers.triangular import padded, weigh
@@ -28,30 +31,44 @@ class LocalKriger:
     """
 
     def __init__(self, points: Array, typical: Covariance, noise: Array, fewest: int) -> None:
-        self.points, self.typical = points, typical
-        self.nearest = NearestSites(typical.neighbor_space(points))
+        self.points = points
         counts = sorted({min(max(count, fewest), len(points)) for count in _COUNTS})
         some = points[np.random.default_rng(0).integers(len(points), size=_PROBES)]
-        trials = (some + points[self.nearest(typical.neighbor_space(some), counts[0])[:, -1]]) / 2
-        variances = [self._variances(trials, count, noise) for count in counts]
+        plain = _Search(points, typical, 1.0)
+        trials = (some + points[plain.nearest(plain.place(some), counts[0])[:, -1]]) / 2
+
+        def variances_at(search: _Search, count: int = counts[0]) -> Array:
+            groups = [(np.ones(_PROBES, bool), search.nearest(search.place(trials), count))]
+            near = LocalNeighborhood(points, trials, groups)
+            return near.krige(typical, noise[near.sites], np.zeros((len(near.sites), 1)))[1]
+
+        self.search = balanced(
+            typical,
+            lambda tilt: plain if tilt == 1 else _Search(points, typical, tilt),
+            lambda search: np.log(variances_at(search) + 0.01 * typical.variance).mean(),
+        )
+        variances = [variances_at(self.search, count) for count in counts]
         allowed = _TOLERANCE * (variances[-1] + np.median(noise) + 0.01 * typical.variance)
         enough = [np.mean((each - variances[-1]) / allowed) < 1 for each in variances]
         self.count = min(counts[enough.index(True)], max(_COUNTS[-2], counts[0]))
 
     def near(self, targets: Array) -> "LocalNeighborhood":
-        search = self.typical.neighbor_space(targets)
-        nearest = self.nearest(search, self.count)
-        first, last = (self.nearest.distances(search, nearest[:, slot]) for slot in (0, -1))
+        placed, find = self.search.place(targets), self.search.nearest
+        nearest = find(placed, self.count)
+        first, last = (find.distances(placed, nearest[:, slot]) for slot in (0, -1))
         in_gap = (2 * first > last) & (self.count < min(_GAP_COUNT, len(self.points)))
-        wider = self.nearest(search[in_gap], min(_GAP_COUNT, len(self.points)))
+        wider = find(placed[in_gap], min(_GAP_COUNT, len(self.points)))
         return LocalNeighborhood(
             self.points, targets, [(~in_gap, nearest[~in_gap]), (in_gap, wider)]
         )
 
-    def _variances(self, targets: Array, count: int, noise: Array) -> Array:
-        nearest = self.nearest(self.typical.neighbor_space(targets), count)
-        near = LocalNeighborhood(self.points, targets, [(np.ones(len(targets), bool), nearest)])
-        return near.krige(self.typical, noise[near.sites], np.zeros((len(near.sites), 1)))[1]
+
+class _Search:
+    """The space in which neighbours are nearest, and the sites in it."""
+
+    def __init__(self, points: Array, typical: Covariance, tilt: float) -> None:
+        self.place = partial(typical.neighbor_space, tilt=tilt)
+        self.nearest = NearestSites(self.place(points))
 
 
 class LocalNeighborhood:
