@@ -7,7 +7,9 @@ from skspatial.kernels.covariance import Covariance
 
 Choice = TypeVar("Choice")
 
-_STEP, _MOST_STEPS = 3.0, 4
+_STEP, _MOST_STEPS = 3.0, 6
+#: A cost is a mean log variance. It is nearly level until a tilt brings in other stations.
+_LEVEL = 0.003
 
 
 def balanced(
@@ -21,13 +23,13 @@ def balanced(
     best = build(1.0)
     if not typical.can_tilt:
         return best
-    least = cost(best)
+    least = untilted = cost(best)
     for step in (_STEP, 1 / _STEP):
-        before = least
         for count in range(1, _MOST_STEPS + 1):
-            if not (found := cost(candidate := build(step**count))) < least:
+            if not (found := cost(candidate := build(step**count))) < least + _LEVEL:
                 break
-            best, least = candidate, found
-        if least < before:
+            if found < least - _LEVEL:
+                best, least = candidate, found
+        if least < untilted:
             break
     return best

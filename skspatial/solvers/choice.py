@@ -50,10 +50,10 @@ def make_solver(
         return VecchiaSolver(points, typical.neighbor_space(points, tilt), n_neighbors, n_first)
 
     def divergence(solver: VecchiaSolver) -> float:
-        """From the exact process, up to a constant."""
+        """From the exact process: twice that of each site, up to a constant."""
         noise = np.full(len(points), _TRIAL_NOISE * typical.variance)
         with suppress(np.linalg.LinAlgError):
-            return -solver.precision(typical, noise).half_log_det
+            return -2 * solver.precision(typical, noise).half_log_det / len(points)
         return np.inf
 
     return balanced(typical, build, divergence)

@@ -42,10 +42,11 @@ class LocalKriger:
             near = LocalNeighborhood(points, trials, groups)
             return near.krige(typical, noise[near.sites], np.zeros((len(near.sites), 1)))[1]
 
+        floor = np.median(noise) + _JITTERS[-1] * typical.variance
         self.search = balanced(
             typical,
             lambda tilt: plain if tilt == 1 else _Search(points, typical, tilt),
-            lambda search: np.log(variances_at(search) + 0.01 * typical.variance).mean(),
+            lambda search: np.log(variances_at(search) + floor).mean(),
         )
         variances = [variances_at(self.search, count) for count in counts]
         allowed = _TOLERANCE * (variances[-1] + np.median(noise) + 0.01 * typical.variance)
