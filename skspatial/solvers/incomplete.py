@@ -10,7 +10,10 @@ from skspatial.solvers.triangular import Triangle
 
 
 class Links(NamedTuple):
-    """For each row, the pairs of its neighbours of which one is a neighbour of the other."""
+    """For each row, the pairs of its neighbours of which one is a neighbour of the other.
+
+    The last row comes first, so that elimination reads one stream, which memory can prefetch.
+    """
 
     starts: Array
     #: The pair's two slots among the row's neighbours, in the high and the low 16 bits.
@@ -36,7 +39,7 @@ def _list_links(neighbors: Array, starts: Array, pairs: Array, entries: Array) -
     """Count the links into ``starts``, and write as many as there is room for."""
     slot_of = np.full(len(neighbors) + 1, -1)  # The last entry stands for padding.
     count, width = 0, neighbors.shape[1]
-    for row in range(len(neighbors)):
+    for turn, row in enumerate(range(len(neighbors) - 1, -1, -1)):
         for slot, other in enumerate(neighbors[row]):
             slot_of[other] = slot if other >= 0 else -1
         for first, other in enumerate(neighbors[row]):
@@ -48,7 +51,7 @@ def _list_links(neighbors: Array, starts: Array, pairs: Array, entries: Array) -
                     count += 1
         for other in neighbors[row]:
             slot_of[other] = -1
-        starts[row + 1] = count
+        starts[turn + 1] = count
 
 
 @compiled
@@ -64,7 +67,7 @@ def _eliminate(
     """Eliminate from fine to coarse. Until its turn, a row gathers UᵀU − VᵀV of the later rows."""
     pivots, factor = np.zeros(len(diagonal)), np.zeros(below.shape)
     flat, halves = factor.ravel(), pairs.view(np.uint16)
-    for row in range(len(diagonal) - 1, -1, -1):
+    for turn, row in enumerate(range(len(diagonal) - 1, -1, -1)):
         # Later sites can only add information, whatever the dropped entries suggest.
         own = diagonal[row]
         pivots[row] = np.sqrt(own**2 + weights[row] + max(pivots[row], 0.0))
@@ -72,7 +75,7 @@ def _eliminate(
         for slot in range(len(old)):
             new[slot] = entry = (new[slot] + own * old[slot]) * scale
             pivots[np.uint32(max(others[slot], 0))] += old[slot] ** 2 - entry**2
-        for link in range(starts[row], starts[row + 1]):
+        for link in range(starts[turn], starts[turn + 1]):
             first, second = halves[link + link], halves[link + link + np.uint64(1)]
             flat[entries[link]] += old[first] * old[second] - new[first] * new[second]
     return pivots, factor
