@@ -62,7 +62,8 @@ def solve(diagonal: Array, below: Array, neighbors: Array, values: Array) -> Non
     for row in range(len(values)):
         total = load(values, row)
         # The nearest neighbours were solved last, so waiting for them is left to the end.
-        for slot in range(below.shape[1] - 1, -1, -1):
+        for turn in range(below.shape[1]):
+            slot = np.uint64(below.shape[1] - 1 - turn)
             total -= load(values, max(neighbors[row, slot], 0)) * below[row, slot]
         store(values, row, total * (1 / diagonal[row]))
 
