@@ -217,6 +217,8 @@ def three_classes():
 
 def test_multiclass_distributions(three_classes):
     model, X, _ = three_classes
+    first, second = (model.posterior_[f"{label}__sd"] for label in model.classes_[:2])
+    assert_allclose(second, model.estimators_[1].posterior_["sd"][:, : first.shape[1]])
     own = np.column_stack([each.predict_proba(X)[:, 1] for each in model.estimators_])
     expected, bounds = own / own.sum(axis=1, keepdims=True), model.predict_interval(X)
     assert_allclose(model.predict_proba(X), expected, atol=1e-6)

@@ -273,6 +273,13 @@ def test_rescaled_longitude_and_latitude_are_not_degrees(name):
             Layout.learn(scaled, metric="geographic")
 
 
+def test_centred_degrees_are_planar_but_a_symmetric_grid_is_not():
+    X = pd.DataFrame(np.random.default_rng(0).normal([5, 50], 6, (200, 2)), columns=["lon", "lat"])
+    assert Layout.learn(X - X.mean()).metric == "euclidean"
+    world = pd.MultiIndex.from_product([range(-170, 171, 20), range(-80, 81, 20)], names=X.columns)
+    assert Layout.learn(world.to_frame(index=False)).metric == "geographic"
+
+
 def test_coordinates_moved_by_a_column_transformer_give_a_warning():
     step = make_column_transformer(
         (preprocessing.StandardScaler(), ["depth"]), remainder="passthrough"

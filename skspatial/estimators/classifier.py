@@ -29,7 +29,8 @@ class SpatialGLMMClassifier(ClassifierMixin, LatentEstimator, DiagnosedEstimator
     """link(P(y = classes_[1])) = trend + Gaussian field, sampled by exact MCMC.
 
     With more than two classes, ``estimators_`` holds one model for each class against the rest,
-    and their probabilities are normalised. Answers then have an axis of classes after the rows'.
+    and their probabilities are normalised. Answers then have an axis of classes after the rows',
+    and the names in ``posterior_`` begin with the label, as in ``forest__range``.
 
     With one class, as in a fold, ``predict_proba`` is a column of ones. The other answers are then
     of presence if the label is ``False`` or a number up to 0, and otherwise of the label itself.
@@ -141,6 +142,12 @@ class SpatialGLMMClassifier(ClassifierMixin, LatentEstimator, DiagnosedEstimator
         self.estimators_: list[SpatialGLMMClassifier] = members
         self.coef_ = np.array([member.coef_ for member in members])
         self.intercept_ = np.array([member.intercept_ for member in members])
+        length = min(member.posterior_["intercept"].shape[1] for member in members)
+        self.posterior_ = {
+            f"{label}__{name}": draws[:, :length]
+            for label, member in zip(classes, members, strict=True)
+            for name, draws in member.posterior_.items()
+        }
         self._store_layout(layout)
 
     def _distribution(self, targets: Targets, kind: str) -> Any:
@@ -179,14 +186,4 @@ class SpatialGLMMClassifier(ClassifierMixin, LatentEstimator, DiagnosedEstimator
             f"{label}: {name}": draws
             for label, member in zip(self.classes_, self.estimators_, strict=True)
             for name, draws in member._named_draws().items()
-        }
-
-    def _arviz_draws(self) -> dict[str, Array]:
-        if not self._is_multiclass:
-            return super()._arviz_draws()
-        length = min(member.posterior_["intercept"].shape[1] for member in self.estimators_)
-        return {
-            f"{label}__{name}": draws[:, :length]
-            for label, member in zip(self.classes_, self.estimators_, strict=True)
-            for name, draws in member.posterior_.items()
         }

@@ -61,7 +61,7 @@ class DiagnosedEstimator(PredictingEstimator):
         labels = self._first._labels()
         variables = {
             name: (("chain", "draw", name.rpartition("__")[2] + "_name")[: draws.ndim], draws)
-            for name, draws in self._arviz_draws().items()
+            for name, draws in self.posterior_.items()
         }
         sizes = next(iter(variables.values()))[1].shape
         coords = {"chain": np.arange(sizes[0]), "draw": np.arange(sizes[1])}
@@ -129,9 +129,6 @@ class DiagnosedEstimator(PredictingEstimator):
 
     def _labels(self) -> dict[str, list[str]]:
         return {"coef": self.coef_names_, "trend": self._fitted.trend.names}
-
-    def _arviz_draws(self) -> dict[str, Array]:
-        return self.posterior_
 
     def _named_draws(self) -> dict[str, Array]:
         """One array (chain, draw) for each row of the summary."""

@@ -75,7 +75,15 @@ def _look_rescaled(pair: list[Array]) -> bool:
         or all(np.abs(axis).max() < 1 + _SCALER_TOLERANCE for axis in pair)
         or all(abs(axis.mean()) < 0.5 and 0.5 < axis.std() < 1.5 for axis in pair)
         or all(_robustly_scaled(axis) for axis in pair)
+        or _centred(np.array(pair))
     )
+
+
+def _centred(pair: Array) -> bool:
+    """Whether both means are zero, and not by the symmetry of a regular grid."""
+    tolerance = _SCALER_TOLERANCE * pair.std(axis=1)
+    lopsided = np.abs(pair.min(axis=1) + pair.max(axis=1)) > tolerance
+    return bool((np.abs(pair.mean(axis=1)) < tolerance).all() and lopsided.any())
 
 
 def _robustly_scaled(values: Array) -> bool:
