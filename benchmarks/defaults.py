@@ -3,7 +3,7 @@
 CRPS and time are geometric means over the data sets, relative to the first candidate; lower is
 better. Coverage is that of 95% intervals, without the binary sets. `total` is predicted over
 observed counts, on the set where it is furthest from one. Chains are short, and each fit sees a
-sample of a large set.
+sample of a large set. `adopted` is the estimator's own choice, under ``kernel=None``.
 """
 
 from collections.abc import Iterator
@@ -33,6 +33,7 @@ KERNELS = {
     "nu0.5-white": Matern(nu=0.5) + White(),
     "nu0.5-neighbors30": Matern(nu=0.5),
     "nu0.5-pc_range": Matern(nu=0.5),
+    "adopted": None,
 }
 #: Overdispersed surveys that a user may well hand to the Poisson model.
 DATASETS = STANDARD | {
@@ -144,9 +145,9 @@ def main() -> None:
         sizes = (options.rows, N_SPLITS if name in SMALL else options.folds)
         for candidate in KERNELS:
             # Kriging has its own noise, and the small sets are solved exactly.
-            if ("white" in candidate and DATASETS[name].family == "gaussian") or (
-                "neighbors" in candidate and name in SMALL
-            ):
+            if (
+                candidate in ("nu0.5-white", "adopted") and DATASETS[name].family == "gaussian"
+            ) or ("neighbors" in candidate and name in SMALL):
                 continue
             for split in ("random", "blocked"):
                 arguments = (name, split, candidate, *((60, 1) if options.smoke else sizes))

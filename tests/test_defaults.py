@@ -88,6 +88,25 @@ def test_many_zeros_beside_large_counts_leave_the_total_right():
     assert model.predict(X[200:]).sum() == pytest.approx(0.3 * mean[200:].sum(), rel=0.5)
 
 
+def test_a_huge_catch_where_few_are_expected_does_not_hide_overdispersion(read_data):
+    survey = read_data("pcod")
+    depth = np.log(survey["depth"]) - 5
+    X, y = survey[["x", "y"]].assign(depth=depth, squared=depth**2), survey["density"] // 1
+    model = PoissonRegressor(n_draws=30, random_state=0).fit(X[::2], y[::2])
+    assert model.predict(X[1::2]).sum() < 3 * y[1::2].sum()  # Normal effects give over 10 times.
+
+
+@pytest.mark.parametrize(("shape", "family"), [(2, NegativeBinomial), (1e9, Poisson)])
+def test_intervals_cover_a_further_visit_to_a_site(shape, family):
+    X, _, field = make_continuous(200, return_field=True, random_state=0)
+    rng = np.random.default_rng(0)
+    y = rng.poisson(np.exp(4 + field) * rng.gamma(shape, 1 / shape, (20, 200)))
+    model = PoissonRegressor(n_draws=100, random_state=0).fit(np.tile(X, (4, 1)), y[:4].ravel())
+    lower, upper = model.predict_interval(X, 0.9).T
+    assert isinstance(model.family_, family)
+    assert 0.86 < np.mean((lower <= y[4:]) & (y[4:] <= upper)) < 0.95
+
+
 @pytest.mark.parametrize("moved", [0.5, 0.8])
 def test_the_range_is_found_in_distant_regions_and_beside_a_dense_plot(moved):
     X, _ = make_continuous(200, random_state=0)

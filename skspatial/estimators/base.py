@@ -20,7 +20,7 @@ from skspatial.estimators.settings import Settings
 from skspatial.estimators.trend import Trend
 from skspatial.estimators.units import check_units, separate_units
 from skspatial.families import Family
-from skspatial.kernels import Matern
+from skspatial.kernels import Kernel, Matern
 from skspatial.kernels.space import Space
 from skspatial.kernels.structure import Structure
 from skspatial.models.observations import Observations
@@ -130,10 +130,14 @@ class SpatialEstimator(CallbackSupportMixin, Settings, ABC):
     ) -> None:
         space = Space.learn(table.coordinates, layout.metric)
         points = space.embed(table.coordinates)
+
+        def lay_out(kernel: Kernel) -> Structure:
+            separated = clone(separate_units(kernel, layout, table.coordinates))
+            return Structure(separated, space, points, layout.axes)
+
         # A constant response has no overdispersion, and terms for it would only add prior spread.
         default = self._default_kernel(Matern()) if np.ptp(y) else Matern()
-        kernel = clone(separate_units(self.kernel or default, layout, table.coordinates))
-        structure = Structure(kernel, space, points, layout.axes)
+        structure = lay_out(self.kernel or default)
         check_units(structure, layout, table.coordinates)
         trend = Trend.learn(self.trend, space, points, [str(name) for name in layout.coords])
         design = trend.design(points, table.covariates)
@@ -146,12 +150,12 @@ class SpatialEstimator(CallbackSupportMixin, Settings, ABC):
         at_mode, rng = self.inference == "empirical_bayes", np.random.default_rng(seed)
         sampling = Sampling(at_mode, self.n_chains, self.n_draws, self.n_jobs, rng, progress)
         priors = (self.intercept_prior, self.coef_prior)
-        setup = Setup(data, structure, table.covariates.shape[1], priors, self.n_neighbors)
+        setup = Setup(data, structure, table.covariates.shape[1], priors, self.n_neighbors, lay_out)
         problem, posterior, observation_model = self._sample(setup, sampling)
 
         self._fitted = Fitted(
-            layout, space, trend, kernel, table.coordinates, data, problem.n_neighbors, posterior,
-            seed, **observation_model,
+            layout, space, trend, problem.structure.kernel, table.coordinates, data,
+            problem.n_neighbors, posterior, seed, **observation_model,
         )  # fmt: skip
         edges = [1, 1 + setup.n_covariates]
         intercept, coef, terms = np.split(posterior.coefficient_draws, edges, axis=2)
@@ -159,7 +163,7 @@ class SpatialEstimator(CallbackSupportMixin, Settings, ABC):
         self.posterior_ = posterior.parameters | {n: v for n, v in coefficients.items() if v.size}
         self.intercept_: float | Array = float(intercept.mean())
         self.coef_ = coef.mean(axis=(0, 1))
-        self.kernel_ = structure.median_kernel(posterior.parameters)
+        self.kernel_ = problem.structure.median_kernel(posterior.parameters)
         self.priors_ = problem.parameters.priors
         self.n_neighbors_, self.n_factorizations_ = problem.n_neighbors, posterior.n_factorizations
         self._store_layout(layout)

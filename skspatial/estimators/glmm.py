@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from sklearn.base import clone
@@ -12,15 +13,15 @@ from skspatial._types import Setting
 from skspatial.estimators.base import Sampled, SpatialEstimator
 from skspatial.estimators.documentation import with_shared_parameters
 from skspatial.estimators.regressor import SpatialRegressor
-from skspatial.families import Family, Gaussian, Poisson
-from skspatial.kernels import Kernel, White
+from skspatial.families import Family, Gaussian, NegativeBinomial, Poisson
+from skspatial.kernels import Kernel, Matern, White
+from skspatial.models.latent import LatentModel
 from skspatial.models.latent_sampling import sample_latent
 from skspatial.models.latent_warm_up import approximate_mode
+from skspatial.models.overdispersion import is_overdispersed
 from skspatial.models.posing import Setup, pose_latent
-from skspatial.models.problem import Sampling
-
-#: The factor by which the default model may be expected to overstate a total at new sites.
-_MOST_TAIL_EXCESS = 2.0
+from skspatial.models.problem import Problem, Sampling
+from skspatial.samplers.mode import Mode
 
 
 class LatentEstimator(SpatialEstimator):
@@ -34,14 +35,14 @@ class LatentEstimator(SpatialEstimator):
         return field + White() if self._family().site_effects else field
 
     def _sample(self, setup: Setup, sampling: Sampling) -> Sampled:
-        problem, family, scale = pose_latent(setup, self._family())
-        model, mode = approximate_mode(problem, family, scale, sampling)
+        problem, model, mode = self._approximate(setup, self._family(), sampling)
+        return problem, sample_latent(problem, model, mode, sampling), {"family": model.family}
 
-        wider = family.overdispersed()
-        if wider and self.kernel is None and model.tail_excess() > _MOST_TAIL_EXCESS:
-            problem, family, scale = pose_latent(setup, wider)
-            model, mode = approximate_mode(problem, family, scale, sampling)
-        return problem, sample_latent(problem, model, mode, sampling), {"family": family}
+    def _approximate(
+        self, setup: Setup, family: Family, sampling: Sampling
+    ) -> tuple[Problem, LatentModel, Mode]:
+        problem, family, scale = pose_latent(setup, family)
+        return problem, *approximate_mode(problem, family, scale, sampling)
 
 
 @with_shared_parameters
@@ -119,8 +120,8 @@ class SpatialGLMMRegressor(LatentEstimator, SpatialRegressor):
 class PoissonRegressor(LatentEstimator, SpatialRegressor):
     """y ~ Poisson(exposure × exp(trend + Gaussian field)), sampled by exact MCMC.
 
-    Under the default kernel, counts that are too overdispersed for normal site effects get
-    negative binomial noise instead, as ``family_`` then shows.
+    The default kernel has normal site effects. Counts that are too overdispersed for those get
+    negative binomial noise in their place, as ``family_`` then shows.
 
     Parameters
     ----------
@@ -164,3 +165,12 @@ class PoissonRegressor(LatentEstimator, SpatialRegressor):
 
     def _per_row(self) -> dict[str, Any]:
         return {"exposure": self.exposure}
+
+    def _approximate(
+        self, setup: Setup, family: Family, sampling: Sampling
+    ) -> tuple[Problem, LatentModel, Mode]:
+        problem, model, mode = super()._approximate(setup, family, sampling)
+        if self.kernel is None and is_overdispersed(model):
+            setup = replace(setup, structure=setup.lay_out(Matern()))
+            return super()._approximate(setup, NegativeBinomial(), sampling)
+        return problem, model, mode

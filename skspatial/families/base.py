@@ -78,10 +78,6 @@ class Family(Component):
         """Return the family with numbers for its parameters, picked by name from ``values``."""
         return self.with_values(**{name: values[name] for name in self.domains if name in values})
 
-    def overdispersed(self) -> "Family | None":
-        """A family that takes over under the default kernel if normal effects fit badly."""
-        return None
-
     def prepare(self, y: Array, size: Array) -> Self:
         """Return the family with any constants that it takes from the training data."""
         return self

@@ -37,9 +37,6 @@ class Poisson(NonNegativeFamily):
     discrete = True
     site_effects = True
 
-    def overdispersed(self) -> "NegativeBinomial":
-        return NegativeBinomial()
-
     def log_kernel(self, y: Array, eta: Array, size: Array) -> Array:
         return y * eta - size * safe_exp(eta)
 

@@ -85,17 +85,6 @@ class LatentModel:
         whitener = np.linalg.inv(mode.axes * np.maximum(lengths, _FOLLOWED[0]) / lengths)
         self.follower = Follower.fit(self.likelihood, points, references, whitener)
 
-    def tail_excess(self) -> float:
-        """The mean that a normal field implies at new sites, over that of the field as fitted.
-
-        Many zeros beside large counts give the fitted field a long lower tail. A normal field has
-        an upper tail to match, which the data never showed, and which then owns the mean.
-        """
-        field, variances = self.likelihood.data.at_rows(self.reference.field), self.reference.sds**2
-        link, spread = self.family.link_function, np.sqrt(field.var() + variances.mean())
-        fitted = link.expectation(field, np.sqrt(variances)).mean()
-        return float(link.expectation(field.mean(), spread) / fitted)
-
     def _reference_at(self, point: Array) -> tuple[Reference, float]:
         return self.follower.at(point) if self.follower else (self.reference, 0.0)
 

@@ -1,5 +1,6 @@
 """From the user's settings to a problem with priors that follow the data."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -7,6 +8,7 @@ from scipy import stats
 
 from skspatial._types import Array, Setting
 from skspatial.families import Family
+from skspatial.kernels import Kernel
 from skspatial.kernels.structure import Structure
 from skspatial.models.coefficients import Coefficients, coefficient_prior
 from skspatial.models.defaults import add_kernel, response_scale, scan
@@ -35,6 +37,8 @@ class Setup:
     n_covariates: int
     coefficient_priors: tuple[Setting, Setting]
     n_neighbors: int | str | None
+    #: Gives the structure of another kernel on the same sites.
+    lay_out: Callable[[Kernel], Structure]
 
 
 def pose_gaussian(
