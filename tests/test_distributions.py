@@ -309,6 +309,13 @@ def test_compress_keeps_moments_and_shape(n_variances, n_draws, noise):
         assert np.abs(error).max() < (0.05 if noise else 0.15)
 
 
+def test_compress_keeps_a_level_that_falls_as_the_variance_rises():
+    variances = np.linspace(0.2, 5, 16)[None]
+    means = 0.3 * np.random.default_rng(0).normal(size=(1, 16, 28)) - variances[..., None] / 2
+    exact = np.exp(means + variances[..., None] / 2).mean()
+    assert_allclose(Transformed(compress(means, variances), LOG).mean(), exact, rtol=0.03)
+
+
 @pytest.mark.parametrize("name", ["mixture", "logit", "boxcox mean", "poisson", "tweedie"])
 def test_rows_do_not_depend_on_their_chunk(name):
     together, apart = whole(BLOCKS[name]), whole(BLOCKS[name], chunk_rows=3, n_jobs=2)
