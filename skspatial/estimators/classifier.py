@@ -17,7 +17,7 @@ from skspatial.predictive import multiclass
 from skspatial.predictive.area import Areas
 from skspatial.predictive.distribution import StackedDistribution
 from skspatial.predictive.loo import LeaveOneOut
-from skspatial.predictive.predictor import Targets
+from skspatial.predictive.predictor import Predictor, Targets
 from skspatial.tables import Layout, Table, read_labels
 
 #: Each class takes a fit of its own, so more than this are likelier a mistake than a wish.
@@ -70,9 +70,11 @@ class SpatialGLMMClassifier(ClassifierMixin, LatentEstimator, DiagnosedEstimator
 
     def predict_proba(self, X: Any) -> Array:
         """Return the posterior mean probability of each class, as an array (n, classes)."""
-        means = self._mean_probabilities(X)
         if self._is_multiclass:
-            return means / means.sum(axis=1, keepdims=True)
+            targets = self._targets(X)
+            means = multiclass.normalised_means(self._predictors, targets, self.n_jobs)
+            return np.minimum(means, np.nextafter(1, 0))
+        means = self._mean_probabilities(X)
         if len(self.classes_) == 1:
             return np.ones((len(means), 1))
         return np.column_stack([np.minimum(1 - means, np.nextafter(1, 0)), means])
@@ -106,6 +108,10 @@ class SpatialGLMMClassifier(ClassifierMixin, LatentEstimator, DiagnosedEstimator
     @property
     def _first(self) -> "SpatialGLMMClassifier":
         return self.estimators_[0] if self._is_multiclass else self
+
+    @property
+    def _predictors(self) -> list[Predictor]:
+        return [each._fitted.predictor for each in self.estimators_]
 
     @property
     def layout_(self) -> Layout:
@@ -157,18 +163,14 @@ class SpatialGLMMClassifier(ClassifierMixin, LatentEstimator, DiagnosedEstimator
             return StackedDistribution(
                 [each._distribution(targets, kind) for each in self.estimators_]
             )
-        predictors = [each._fitted.predictor for each in self.estimators_]
-        return multiclass.normalised(
-            predictors, targets.of_kind(kind), kind, self._family(), self.n_jobs
-        )
+        return multiclass.normalised(self._predictors, targets.of_kind(kind), kind, self.n_jobs)
 
     def _joint_draws(
         self, targets: Targets, count: int, kind: str, rng: np.random.Generator
     ) -> Iterator[Array]:
         if not self._is_multiclass:
             return super()._joint_draws(targets, count, kind, rng)
-        predictors = [each._fitted.predictor for each in self.estimators_]
-        return multiclass.class_draws(predictors, targets, count, kind, rng)
+        return multiclass.class_draws(self._predictors, targets, count, kind, rng)
 
     def _area(self, targets: Targets, areas: Areas, rng: np.random.Generator) -> Any:
         if not self._is_multiclass:
