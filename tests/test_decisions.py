@@ -1,6 +1,7 @@
 """Joint draws, area statistics and leave-one-out, against closed forms and refits."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from oracles import ERRORS, assert_covariance, condition, draw_normal, exponential, grid
@@ -10,7 +11,7 @@ from sklearn.pipeline import make_pipeline
 
 from skspatial import BayesianKrigingRegressor, PoissonRegressor, SpatialGLMMClassifier
 from skspatial.datasets import make_counts
-from skspatial.kernels import Exponential, Matern, SquaredExponential
+from skspatial.kernels import Exponential, Matern, SquaredExponential, White
 from skspatial.pipelines import predict_area
 
 both_solvers = pytest.mark.parametrize("n_neighbors", [None, 39])
@@ -227,6 +228,13 @@ def test_multiclass_distributions(three_classes):
     assert ((bounds[..., 0] < expected) & (expected < bounds[..., 1])).all()
 
 
+def test_multiclass_intervals_are_those_of_the_draws(three_classes):
+    model, X, _ = three_classes
+    draws, found = model.sample_y(X[:30], 8000, random_state=0), model.predict_distribution(X[:30])
+    assert_allclose(found.std(), draws.std(axis=2), atol=0.015)
+    assert_allclose(found.interval(0.9), np.dstack(np.quantile(draws, [0.05, 0.95], 2)), atol=0.05)
+
+
 def test_multiclass_draws_and_areas(three_classes):
     model, X, _ = three_classes
     chances = model.sample_y(X[:20], 4000, random_state=0)
@@ -284,3 +292,43 @@ def test_loo_with_no_spatial_signal_is_about_that_of_a_constant(seed):
     X, y = rng.random((150, 2)), rng.random(150) < 0.3
     found = SpatialGLMMClassifier(n_draws=120, random_state=0).fit(X, y).loo()
     assert found.elpd == pytest.approx(-150 * stats.bernoulli(y.mean()).entropy(), abs=5)
+
+
+SPACE, YEAR = Exponential(0.3, 1, columns=[0, 1]), White(sd=0.5, columns=[2])
+
+
+@pytest.mark.parametrize("yearly_field", [False, True])
+def test_yearly_means_under_a_sum_over_different_columns(yearly_field):
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.uniform(size=(200, 2)), rng.integers(6, size=200)])
+    cells = np.column_stack([np.tile(rng.uniform(size=(250, 2)), (6, 1)), np.arange(1500) // 250])
+    both = np.vstack([X, cells])
+    lasting = exponential(both[:, :2], both[:, :2], 0.3, 1)
+    joint = lasting + 0.25 * (both[:, 2:] == both[:, 2]) * (lasting if yearly_field else 1)
+    noisy = joint[:200, :200] + 0.04 * np.eye(200)
+    y, kernel = draw_normal(noisy, rng), SPACE + (SPACE * YEAR if yearly_field else YEAR)
+    model = BayesianKrigingRegressor(kernel, coords=[0, 1, 2], noise_sd=0.2, intercept_prior=0)
+    found = model.set_params(random_state=0).fit(X, y).predict_area(cells, cells[:, 2])
+    _, covariance = condition(noisy, joint[200:, :200], joint[200:, 200:], y)
+    weights = np.eye(6).repeat(250, axis=1) / 250
+    assert_allclose(found.std(), np.sqrt(np.diag(weights @ covariance @ weights.T)), rtol=0.05)
+
+
+def test_areas_may_be_bins_months_or_dates():
+    X, y = make_counts(40, exposure=None, random_state=0)
+    model = BayesianKrigingRegressor(n_draws=20, random_state=0).fit(X, y)
+    days = pd.Series(pd.to_datetime(["2020-01-05", "2020-02-05"]).repeat(20))
+    expected = model.predict_area(X, np.arange(40) // 20).mean()
+    for groups in (pd.cut(np.arange(40), 2), days.dt.to_period("M"), days.dt.date):
+        assert_allclose(model.predict_area(X, groups).mean(), expected)
+    for gap in (None, pd.NA, pd.NaT, np.nan):
+        with pytest.raises(ValueError, match="row 39"):
+            model.predict_area(X, np.array(["a"] * 39 + [gap], object))
+
+
+def test_rare_counts_have_the_mean_of_their_draws():
+    X, _, field = make_counts(300, exposure=None, return_field=True, random_state=0)
+    y = np.random.default_rng(0).poisson(np.exp(1.5 * field[:100] - 2))
+    model = PoissonRegressor(random_state=0).fit(X[:100], y)
+    draws = model.sample_y(X[100:], 16_000, kind="mean", random_state=0)
+    assert model.predict(X[100:]).mean() == pytest.approx(draws.mean(), rel=0.04)

@@ -1,9 +1,11 @@
 """What the defaults must get right without help."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from oracles import draw_normal
 from scipy.spatial.distance import cdist
+from sklearn.base import clone
 
 from skspatial import BayesianKrigingRegressor, PoissonRegressor, SpatialGLMMRegressor
 from skspatial.datasets import make_continuous
@@ -137,3 +139,29 @@ def test_long_series_at_few_stations_draw_on_each_other():
     )
     assert np.sqrt(np.mean(((mean - exact) / exact_sd) ** 2)) < 0.1
     assert sd == pytest.approx(exact_sd, rel=0.03)
+
+
+def test_a_lasting_field_is_learned_from_every_year():
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.uniform(size=(800, 2)), rng.integers(20, size=800)])
+    space = Matern(range=0.3, sd=1, columns=[0, 1])
+    kernel = space + space * White(sd=0.3, columns=[2])
+    lasting = np.exp(-2 * cdist(X[:, :2], X[:, :2]) / 0.3)
+    y = draw_normal(lasting * (1 + 0.09 * (X[:, 2:] == X[:, 2])) + 0.04 * np.eye(800), rng)
+    model = BayesianKrigingRegressor(kernel, coords=[0, 1, 2], noise_sd=0.2, intercept_prior=0)
+    near, exact = (clone(model).set_params(n_neighbors=n).fit(X[:600], y[:600]) for n in (60, None))
+    mean, sd = exact.predict(X[600:], return_std=True)
+    assert np.sqrt(np.mean(((near.predict(X[600:]) - mean) / sd) ** 2)) < 0.2
+    assert near.loo().elpd == pytest.approx(exact.loo().elpd, abs=10)
+
+
+def test_anisotropy_between_a_distance_and_a_date_ignores_the_units():
+    X, y = make_continuous(80, random_state=0)
+    dates, means = pd.Timestamp("2020") + pd.to_timedelta(100 * X[:, 1], "D"), []
+    model = BayesianKrigingRegressor(Matern(anisotropic=True), n_draws=20, random_state=0)
+    for unit in (1, 1e5):
+        table = pd.DataFrame({"chainage": unit * X[:, 0], "date": dates})
+        means.append(model.fit(table[:60], y[:60]).predict(table[60:]))
+    assert means[0] == pytest.approx(means[1], abs=1e-6)
+    with pytest.raises(ValueError, match="different units"):
+        model.set_params(kernel__range=3.0).fit(table, y)

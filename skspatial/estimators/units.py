@@ -11,6 +11,7 @@ import numpy as np
 
 from skspatial._types import Array
 from skspatial.kernels import Kernel, Periodic, StationaryKernel, White
+from skspatial.kernels.anisotropy import Rotation
 from skspatial.kernels.base import Combination
 from skspatial.kernels.space import extent
 from skspatial.kernels.structure import Structure
@@ -42,21 +43,23 @@ def _as_product(kernel: Kernel, groups: list[list[str | int]]) -> Kernel:
         isinstance(kernel, StationaryKernel)
         and not isinstance(kernel, White | Periodic)
         and all(setting is None for setting in (kernel.range, kernel.columns))
-        and not kernel.anisotropic
+        and (not kernel.anisotropic or (kernel.anisotropic is True and sum(map(len, groups)) == 2))
     )
     if not is_open or len(groups) == 1:
         return kernel
+    kernel = kernel.with_values(anisotropic=False)  # Two axes in unlike units have no angle.
     factors = [kernel.with_values(columns=columns, sd=None) for columns in groups[1:]]
     return reduce(mul, factors, kernel.with_values(columns=groups[0]))
 
 
 def check_units(structure: Structure, layout: Layout, coordinates: Array) -> None:
-    """Refuse an isotropic kernel that would add, say, days to metres."""
+    """Refuse a kernel that would add, say, days to metres."""
     varies = np.ptp(coordinates, axis=0) > 0
     if layout.metric == "geographic":
         varies[:2] = varies[:2].any()
     for leaf in structure.leaves:
-        if leaf.kernel.anisotropic or isinstance(leaf.kernel, White):
+        turns = leaf.learns_anisotropy and isinstance(leaf.anisotropy, Rotation)
+        if (leaf.kernel.anisotropic and not turns) or isinstance(leaf.kernel, White):
             continue
         axes = tuple(axis for axis in layout.axes(leaf.kernel.columns) if varies[axis])
         if len(groups := _group_by_unit(layout, axes)) > 1:

@@ -1,9 +1,10 @@
 """A kernel with numbers for all its parameters: the covariance function that solvers evaluate."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from operator import add, mul
+from typing import Any
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -11,6 +12,8 @@ from scipy.spatial.distance import cdist
 from skspatial._types import Array
 from skspatial.kernels.base import StationaryKernel
 from skspatial.kernels.builtin import White
+
+Terms = list[tuple[int, ...]]
 
 
 @dataclass
@@ -26,6 +29,10 @@ class Factor:
         """Whether its distances depend on no parameter but the range."""
         return self.stretch is None and type(self.kernel).warp is StationaryKernel.warp
 
+    @property
+    def is_white(self) -> bool:
+        return isinstance(self.kernel, White)
+
     def place(self, points: Array) -> Array:
         """Map points to where Euclidean distance is r, the kernel's argument."""
         points = points[:, self.axes]
@@ -39,7 +46,7 @@ class Covariance:
     """Σ_terms variance Π_factors ρ(r). Each term lists the indices of its factors."""
 
     factors: list[Factor]
-    terms: list[tuple[int, ...]]
+    terms: Terms
 
     def __post_init__(self) -> None:
         self.variances = [
@@ -60,40 +67,34 @@ class Covariance:
         products = (reduce(mul, (values[index] for index in term)) for term in self.terms)
         return reduce(add, map(mul, self.variances, products))
 
-    def neighbor_space(self, points: Array, tilt: float = 1.0) -> Array:
-        """Map points to where the nearest are the most correlated.
-
-        Distances on other axes than the first factor's are multiplied by ``tilt``.
-        """
-        used = self._searched()
-        if all(factor.is_plain and factor.axes == used[0][0].axes for factor, _ in used):
-            return points[:, used[0][0].axes] if used else points
-        return np.hstack(
-            [
-                np.sqrt(weight) * tilt ** (f.axes != used[0][0].axes) * _search_place(f, points)
-                for f, weight in used
-            ]
-        )
-
     @property
-    def can_tilt(self) -> bool:
-        """Whether factors with neighbours act on different axes."""
-        used = (factor for factor, _ in self._searched() if not isinstance(factor.kernel, White))
-        return len({tuple(factor.axes) for factor in used}) > 1
+    def axes(self) -> list[int]:
+        return sorted({axis for factor in self.factors for axis in factor.axes})
 
-    def _searched(self) -> list[tuple[Factor, float]]:
-        """Each factor counts by the variance of its terms.
-
-        Independent site effects have no neighbours, so they count only inside a product, where
-        they keep its groups apart.
-        """
-        weights = np.zeros(len(self.factors))
-        for term, variance in zip(self.terms, self.variances, strict=True):
-            if not all(isinstance(self.factors[index].kernel, White) for index in term):
-                weights[list(term)] += variance / self.variance
-        return [pair for pair in zip(self.factors, weights, strict=True) if pair[1] > 0]
+    def parts(self) -> list["Covariance"]:
+        """The sum, split as :func:`group_terms` says."""
+        parts = []
+        for terms in group_terms(self.factors, self.terms):
+            used = sorted({index for term in terms for index in term})
+            renumbered = [tuple(map(used.index, term)) for term in terms]
+            parts.append(Covariance([self.factors[index] for index in used], renumbered))
+        return parts
 
 
-def _search_place(factor: Factor, points: Array) -> Array:
-    # White's range is 1e-9 of its extent: this puts groups a thousand ranges' worth apart.
-    return factor.place(points) * (1e-6 if isinstance(factor.kernel, White) else 1)
+def group_terms(factors: Sequence[Factor], terms: Terms) -> list[Terms]:
+    """Group the terms that agree on which points are near each other."""
+
+    def axes(term: tuple[int, ...]) -> set[int]:
+        return {axis for index in term for axis in factors[index].axes}
+
+    def is_white(term: tuple[int, ...]) -> bool:
+        return all(factors[index].is_white for index in term)
+
+    groups: dict[frozenset[Any], Terms] = {}
+    for term in sorted(terms, key=is_white):
+        own = (factors[index] for index in term)
+        key = frozenset((*each.axes, each.is_white, type(each.kernel).warp) for each in own)
+        # Independent effects of a group's own sites need no neighbours, so they join it.
+        hosts = (name for name, others in groups.items() if axes(others[0]) == axes(term))
+        groups.setdefault(next(hosts, key) if is_white(term) else key, []).append(term)
+    return list(groups.values())

@@ -12,10 +12,8 @@ from skspatial._types import Array, Setting
 from skspatial.kernels.anisotropy import AxisScales, Rotation, choose_anisotropy
 from skspatial.kernels.base import Combination, Kernel, Product, StationaryKernel
 from skspatial.kernels.builtin import White
-from skspatial.kernels.covariance import Covariance, Factor
+from skspatial.kernels.covariance import Covariance, Factor, Terms, group_terms
 from skspatial.kernels.space import Space, extent
-
-Terms = list[tuple[int, ...]]
 
 
 @dataclass
@@ -58,6 +56,9 @@ class Structure:
             kernel, "", lambda prefix, leaf: _lay_out(prefix, leaf, space, points, resolve)
         )
         self.axes = sorted({axis for leaf in self.leaves for axis in leaf.axes})
+        self.groups = group_terms(
+            [Factor(leaf.kernel, leaf.axes) for leaf in self.leaves], self.terms
+        )
 
     def at(self, values: Mapping[str, Any]) -> Covariance:
         factors = []

@@ -97,7 +97,7 @@ class Parameters:
             self.unknowns.append(Unknown(name, prior, max(low, least), min(high, most)))
         elif not isinstance(setting, Real) or isinstance(setting, bool):
             choices = "a number, a frozen continuous scipy.stats distribution"
-            none = " or None" if default else " (it has no default prior)"
+            none = " (it has no default prior)" if setting is None else " or None"
             raise ValueError(f"{name} must be {choices}{none}, got {setting!r}.")
         else:
             number = float(setting)

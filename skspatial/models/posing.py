@@ -46,9 +46,7 @@ def pose_gaussian(
 ) -> tuple[Problem, Response]:
     data, parameters = setup.data, Parameters()
     # Noise weakens screening, so take more neighbours than a latent field, while they are cheap.
-    n_sites = len(data.points)
-    automatic = None if n_sites <= _EXACT_GAUSSIAN else 30 if n_sites <= 50_000 else 20
-    n_neighbors = choose_neighbors(setup.n_neighbors, n_sites, automatic)
+    n_neighbors = _neighbors(setup, _EXACT_GAUSSIAN, 30 if len(data.points) <= 50_000 else 20)
     response = Response.learn(transform, data.y)
     z = response.forward(data.y, {"exponent": 0.5})
     response = replace(response, scale=response_scale(z))
@@ -83,8 +81,7 @@ def pose_gaussian(
 def pose_latent(setup: Setup, family: Family) -> tuple[Problem, Family, float]:
     """Also return the family as prepared for the data, and a typical sd of the linear predictor."""
     data, parameters = setup.data, Parameters()
-    automatic = None if len(data.points) <= _EXACT_LATENT else 15
-    n_neighbors = choose_neighbors(setup.n_neighbors, len(data.points), automatic)
+    n_neighbors = _neighbors(setup, _EXACT_LATENT, 15)
     family.check(data.y, data.size)
     if not data.size.any():
         raise ValueError(f"Every row has zero {family.size_name}, so there is nothing to fit.")
@@ -108,6 +105,14 @@ def pose_latent(setup: Setup, family: Family) -> tuple[Problem, Family, float]:
     starts = parameters.locate(scan(setup.structure, ranges, len(data.points), 0.6 * scale**2))
     problem = Problem(data, setup.structure, parameters, prior, n_neighbors, starts)
     return problem, family.prepare(data.y, data.size), scale
+
+
+def _neighbors(setup: Setup, most_exact: int, count: int) -> int | None:
+    """A sum over different coordinates screens poorly, so by default it is given more work."""
+    n_sites = len(setup.data.points)
+    if len(setup.structure.groups) > 1:
+        most_exact, count = 3 * most_exact, 2 * count
+    return choose_neighbors(setup.n_neighbors, n_sites, None if n_sites <= most_exact else count)
 
 
 def _prior_in_units(setup: Setup, response: Array) -> Coefficients:

@@ -16,6 +16,7 @@ from skspatial.samplers.mode import LogDensity, Mode
 from skspatial.samplers.stopping import Restart, run_chains
 from skspatial.solvers.choice import make_solver
 from skspatial.solvers.interface import Solver
+from skspatial.solvers.search import search_spaces
 
 
 @dataclass
@@ -41,7 +42,7 @@ class Problem:
         """Whether this point calls for other neighbours than the first guess."""
         some = self.data.points[:: 1 + len(self.data.points) // 20]
         before, after = (
-            self._covariance(p).neighbor_space(some) for p in (self.first_guess, point)
+            np.hstack(search_spaces(self._covariance(p), some)) for p in (self.first_guess, point)
         )
         return self.n_neighbors is not None and not np.array_equal(before, after)
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -90,12 +89,13 @@ def _per_row(name: str, values: Any, default: float, n_rows: int) -> Array:
             f"{name} needs one value for each of the {n_rows} rows, got {values.shape}."
         )
     values = np.broadcast_to(values, n_rows)
-    if values.dtype == object:
-        missing = np.array(
-            [not isinstance(value, str | Real) or value != value for value in values]
-        )
-    else:
-        missing = values != values
+    missing = np.array([*map(_is_missing, values)]) if values.dtype == object else values != values
     if missing.any():
         raise ValueError(f"{name} is missing (NaN) in row {np.argmax(missing)}.")
     return values
+
+
+def _is_missing(value: Any) -> bool:
+    """NaN and NaT differ from themselves, and pandas' NA does not say."""
+    same = value == value
+    return value is None or not isinstance(same, bool | np.bool_) or not same

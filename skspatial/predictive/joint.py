@@ -34,12 +34,12 @@ def joint_draws(
     shares = map(len, np.array_split(np.arange(count), min(n_used, count)))
     for scenario, share in zip(rng.permutation(n_used), shares, strict=False):
         covariance = predictor.covariances[scenario]
-        precision = simulator.factorise(covariance)
+        unconditional = simulator.sampler(covariance)
         for done in range(0, share, batch):
             size = min(batch, share - done)
             pooled = np.arange(scenario, n_all, n_used)
             coefficients, observed, noise = predictor.draw_sites(pooled, size, rng)
-            at_sites, eta = np.split(simulator.draw(precision, size, rng), [n_sites])
+            at_sites, eta = np.split(unconditional(size, rng), [n_sites])
             misfit = (
                 observed - at_sites - np.sqrt(noise)[:, None] * rng.standard_normal(at_sites.shape)
             )

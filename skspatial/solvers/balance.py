@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from skspatial.kernels.covariance import Covariance
+from skspatial.solvers.search import can_tilt
 
 Choice = TypeVar("Choice")
 
@@ -15,13 +16,13 @@ _LEVEL = 0.003
 def balanced(
     typical: Covariance, build: Callable[[float], Choice], cost: Callable[[Choice], float]
 ) -> Choice:
-    """Return ``build(tilt)`` at the tilt of least cost; see :meth:`Covariance.neighbor_space`.
+    """Return ``build(tilt)`` at the tilt of least cost; see ``search_spaces``.
 
     The most correlated points are not the most telling. A station's own long series can crowd out
     the other stations on the same day, though all but two of its values add nothing.
     """
     best = build(1.0)
-    if not typical.can_tilt:
+    if not can_tilt(typical):
         return best
     least = untilted = cost(best)
     for step in (_STEP, 1 / _STEP):

@@ -10,6 +10,7 @@ from skspatial.solvers.balance import balanced
 from skspatial.solvers.dense import DenseSolver
 from skspatial.solvers.interface import Kriger, Solver
 from skspatial.solvers.local import LocalKriger
+from skspatial.solvers.search import search_spaces
 from skspatial.solvers.vecchia import VecchiaSolver
 
 #: Beyond this, one exact factorisation takes over ten seconds, and a fit needs hundreds.
@@ -47,7 +48,7 @@ def make_solver(
         return DenseSolver(points)
 
     def build(tilt: float) -> VecchiaSolver:
-        return VecchiaSolver(points, typical.neighbor_space(points, tilt), n_neighbors, n_first)
+        return VecchiaSolver(points, search_spaces(typical, points, tilt), n_neighbors, n_first)
 
     def divergence(solver: VecchiaSolver) -> float:
         """From the exact process: twice that of each site, up to a constant."""

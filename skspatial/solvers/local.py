@@ -8,7 +8,8 @@ from skspatial._types import Array
 from skspatial.kernels.covariance import Covariance
 from skspatial.solvers.balance import balanced
 from skspatial.solvers.conditionals import Conditioner
-from skspatial.solvers.nearest import NearestSites
+from skspatial.solvers.nearest import NearestSites, interleave
+from skspatial.solvers.search import search_spaces
 from skspatial.solvers.triangular import padded, weigh
 
 #: Neighbour counts to choose among. The last only judges the others.
@@ -35,10 +36,10 @@ class LocalKriger:
         counts = sorted({min(max(count, fewest), len(points)) for count in _COUNTS})
         some = points[np.random.default_rng(0).integers(len(points), size=_PROBES)]
         plain = _Search(points, typical, 1.0)
-        trials = (some + points[plain.nearest(plain.place(some), counts[0])[:, -1]]) / 2
+        trials = (some + points[plain(some, counts[0])[:, -1]]) / 2
 
         def variances_at(search: _Search, count: int = counts[0]) -> Array:
-            groups = [(np.ones(_PROBES, bool), search.nearest(search.place(trials), count))]
+            groups = [(np.ones(_PROBES, bool), search(trials, count))]
             near = LocalNeighborhood(points, trials, groups)
             return near.krige(typical, noise[near.sites], np.zeros((len(near.sites), 1)))[1]
 
@@ -54,22 +55,29 @@ class LocalKriger:
         self.count = min(counts[enough.index(True)], max(_COUNTS[-2], counts[0]))
 
     def near(self, targets: Array) -> "LocalNeighborhood":
-        placed, find = self.search.place(targets), self.search.nearest
-        nearest = find(placed, self.count)
-        first, last = (find.distances(placed, nearest[:, slot]) for slot in (0, -1))
+        nearest = self.search(targets, self.count)
+        first, last = self.search.distances(targets, nearest[:, [0, -1]])
         in_gap = (2 * first > last) & (self.count < min(_GAP_COUNT, len(self.points)))
-        wider = find(placed[in_gap], min(_GAP_COUNT, len(self.points)))
+        wider = self.search(targets[in_gap], min(_GAP_COUNT, len(self.points)))
         return LocalNeighborhood(
             self.points, targets, [(~in_gap, nearest[~in_gap]), (in_gap, wider)]
         )
 
 
 class _Search:
-    """The space in which neighbours are nearest, and the sites in it."""
+    """Finds the neighbours of targets among the sites."""
 
     def __init__(self, points: Array, typical: Covariance, tilt: float) -> None:
-        self.place = partial(typical.neighbor_space, tilt=tilt)
-        self.nearest = NearestSites(self.place(points))
+        self.place = partial(search_spaces, typical, tilt=tilt)
+        self.trees = [NearestSites(space) for space in self.place(points)]
+
+    def __call__(self, targets: Array, count: int) -> Array:
+        pairs = zip(self.trees, self.place(targets), strict=True)
+        return interleave([tree(placed, count) for tree, placed in pairs])
+
+    def distances(self, targets: Array, sites: Array) -> Array:
+        """In the first space, from each target to each of its row of sites, as (sites, targets)."""
+        return np.linalg.norm(self.place(targets)[0] - self.trees[0].points[sites.T], axis=2)
 
 
 class LocalNeighborhood:

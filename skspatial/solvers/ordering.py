@@ -8,16 +8,18 @@ from skspatial.solvers.nearest import (
     break_ties,
     build_tree,
     earliest_ranks,
+    interleave,
     nearest_earlier,
     to_box,
     to_point,
 )
 
 
-def vecchia_graph(points: Array, n_neighbors: int, n_first: int = 0) -> tuple[Array, Array]:
+def vecchia_graph(spaces: list[Array], n_neighbors: int, n_first: int = 0) -> tuple[Array, Array]:
     """Condition each point on its nearest predecessors in the maximin order.
 
-    The first ``n_first`` points precede all others.
+    The first space gives the order, in which the first ``n_first`` points precede all others. The
+    spaces take turns to give a neighbour.
 
     Returns
     -------
@@ -27,7 +29,7 @@ def vecchia_graph(points: Array, n_neighbors: int, n_first: int = 0) -> tuple[Ar
     neighbors : ndarray of shape (n, n_neighbors)
         Positions in that order. A point with too few predecessors is padded with −1.
     """
-    points = break_ties(points)
+    points, *others = map(break_ties, spaces)
     rank = np.empty(len(points), np.int32)
     for start, stop in ((0, n_first), (n_first, len(points))):
         if stop > start:
@@ -36,8 +38,12 @@ def vecchia_graph(points: Array, n_neighbors: int, n_first: int = 0) -> tuple[Ar
     if 0 < n_first < len(points):
         layout, tree = build_tree(points)
     rank, count = rank[layout], max(min(n_neighbors, len(points) - 1), 1)
-    neighbors = nearest_earlier(*tree, rank, earliest_ranks(rank, *tree[1:3]), tree[0], rank, count)
-    order, neighbors = _sort_topologically(neighbors)
+    found = [nearest_earlier(*tree, rank, earliest_ranks(rank, *tree[1:3]), tree[0], rank, count)]
+    for other in others:
+        own, tree = build_tree(targets := other[layout])
+        ranks = rank[own], earliest_ranks(rank[own], *tree[1:3])
+        found.append(np.append(own, -1)[nearest_earlier(*tree, *ranks, targets, rank, count)])
+    order, neighbors = _sort_topologically(interleave(found))
     return layout[order], neighbors
 
 

@@ -1,5 +1,9 @@
 """Unconditional draws of a field, in time linear in the number of points."""
 
+from collections.abc import Callable
+from functools import partial, reduce
+from operator import iadd
+
 import numpy as np
 
 from skspatial._types import Array
@@ -21,16 +25,30 @@ _SMOOTH_FACTOR = 4
 
 
 class FieldSimulator:
-    """Draws at points that may repeat. The first ``n_first`` must be distinct, and lead."""
+    """Draws at points that may repeat, of which the first ``n_first`` lead.
+
+    Each part of a sum is drawn on its own distinct points, where near ones screen far ones.
+    """
 
     def __init__(self, points: Array, typical: Covariance, n_first: int = 0) -> None:
-        first, inverse = distinct_rows(points)
+        self.parts = [_Part(points, part, n_first) for part in typical.parts()]
+
+    def sampler(self, covariance: Covariance) -> Callable[[int, np.random.Generator], Array]:
+        """Factorise once, and return a function of a count that draws an array (points, count)."""
+        pairs = zip(self.parts, covariance.parts(), strict=True)
+        draws = [partial(part.draw, part.factorise(own)) for part, own in pairs]
+        return lambda count, rng: reduce(iadd, (draw(count, rng) for draw in draws))
+
+
+class _Part:
+    def __init__(self, points: Array, typical: Covariance, n_first: int) -> None:
+        first, inverse = distinct_rows(points[:, typical.axes])
         kept = np.sort(first)
         count = _NEIGHBORS if len(kept) <= _MANY_POINTS else _FEWER_NEIGHBORS
         if any(_is_very_smooth(factor.kernel) for factor in typical.factors):
             count *= _SMOOTH_FACTOR
         n_neighbors = None if len(kept) <= _EXACT_POINTS else count
-        self.solver = make_solver(points[kept], typical, n_neighbors, n_first)
+        self.solver = make_solver(points[kept], typical, n_neighbors, int(np.sum(kept < n_first)))
         self.position = np.argsort(self.solver.order)[np.searchsorted(kept, first)[inverse]]
 
     def factorise(self, covariance: Covariance) -> Precision:
@@ -59,5 +77,4 @@ def simulate_field(kernel: Kernel, coordinates: Array, rng: np.random.Generator)
         if leaf.learns_anisotropy or not numeric:
             raise ValueError(f"To simulate, give numbers for all parameters of {leaf.kernel!r}.")
     covariance = structure.at({})
-    simulator = FieldSimulator(points, covariance)
-    return simulator.draw(simulator.factorise(covariance), 1, rng)[:, 0]
+    return FieldSimulator(points, covariance).sampler(covariance)(1, rng)[:, 0]

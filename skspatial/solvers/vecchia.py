@@ -30,10 +30,12 @@ def _require_positive(variances: Array) -> None:
 
 
 class VecchiaSolver:
-    """Neighbours are nearest in ``search``, and the first ``n_first`` points precede the rest."""
+    """Neighbours are nearest in ``spaces``, and the first ``n_first`` points precede the rest."""
 
-    def __init__(self, points: Array, search: Array, n_neighbors: int, n_first: int = 0) -> None:
-        self.order, self.neighbors = vecchia_graph(search, n_neighbors, n_first)
+    def __init__(
+        self, points: Array, spaces: list[Array], n_neighbors: int, n_first: int = 0
+    ) -> None:
+        self.order, self.neighbors = vecchia_graph(spaces, n_neighbors, n_first)
         self.points = np.asfortranarray(points[self.order])
         self.stride = 1
         self._padded: tuple[Array | None, list[Array]] = None, []
