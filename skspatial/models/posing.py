@@ -111,7 +111,7 @@ def _neighbors(setup: Setup, most_exact: int, count: int) -> int | None:
     """A sum over different coordinates screens poorly, so by default it is given more work."""
     n_sites = len(setup.data.points)
     if len(setup.structure.groups) > 1:
-        most_exact, count = 3 * most_exact, 2 * count
+        most_exact, count = 3 * most_exact, count + 15
     return choose_neighbors(setup.n_neighbors, n_sites, None if n_sites <= most_exact else count)
 
 
