@@ -155,7 +155,7 @@ class PredictingEstimator(SpatialEstimator):
 
     def _area(self, targets: Targets, areas: Areas, rng: np.random.Generator) -> Any:
         mean = self._distribution(targets, "mean").mean() if self._fitted.predictor.linear else None
-        batches = self._joint_draws(targets, areas.n_draws, "mean", rng)
+        batches = self._joint_draws(targets, areas.n_draws(len(self.y_train_)), "mean", rng)
         return areas.distribution(
             np.hstack([areas.matrix @ batch for batch in batches]),
             mean,

@@ -43,10 +43,9 @@ class Areas:
             weights = weights / totals[area]
         self.matrix = sparse.csr_array((weights, (area, np.arange(n_rows))))
 
-    @property
-    def n_draws(self) -> int:
-        """Enough for an sd within 1% on small grids, and within 3% on the largest."""
-        return 32 * int(np.clip(400_000 // self.matrix.shape[1], 16, 160))
+    def n_draws(self, n_observed: int) -> int:
+        """Enough for an sd within 1% on small grids and surveys, and within 3% on the largest."""
+        return 32 * int(np.clip(400_000 // max(self.matrix.shape[1], n_observed), 16, 160))
 
     def distribution(
         self, draws: Array, mean: Array | None, bounded: bool = False

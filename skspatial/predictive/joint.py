@@ -1,7 +1,7 @@
 """Spatially joint conditional simulation, in time linear in the number of targets.
 
-A field is drawn unconditionally at sites and targets together, and corrected by kriging the
-difference between it and the data (Matheron's rule). The kriging is that of ``predict``, so the
+A field is drawn unconditionally at the targets and their neighbours, and corrected by kriging
+the difference between it and the data (Matheron's rule). The kriging is that of ``predict``, so the
 draws have its marginals.
 """
 
@@ -24,13 +24,14 @@ def joint_draws(
     predictor: Predictor, targets: Targets, count: int, kind: str, rng: np.random.Generator
 ) -> Iterator[Array]:
     """Yield ``count`` draws in batches (targets, some), grouped by scenario."""
-    n_sites, n_all = len(predictor.data.points), len(predictor.covariances)
-    points = np.vstack([predictor.data.points, targets.points])
-    simulator = FieldSimulator(points, predictor.covariances[0], n_sites)
+    sites, n_all = predictor.data.points, len(predictor.covariances)
     chunks = [slice(start, start + _CHUNK) for start in range(0, len(targets), _CHUNK)]
     neighborhoods = [predictor.kriger.near(targets.points[rows]) for rows in chunks]
+    needed = np.unique(np.concatenate([near.sites for near in neighborhoods]))
+    points = np.vstack([sites[needed], targets.points])
+    simulator = FieldSimulator(points, predictor.covariances[0], len(needed))
     n_used = min(n_all, 4 if n_all <= 16 else 8) if len(points) > _MANY_POINTS else n_all
-    batch = max(_BATCH_VALUES // len(points), 16)
+    batch = max(_BATCH_VALUES // (len(sites) + len(targets)), 16)
     shares = map(len, np.array_split(np.arange(count), min(n_used, count)))
     for scenario, share in zip(rng.permutation(n_used), shares, strict=False):
         covariance = predictor.covariances[scenario]
@@ -39,12 +40,12 @@ def joint_draws(
             size = min(batch, share - done)
             pooled = np.arange(scenario, n_all, n_used)
             coefficients, observed, noise = predictor.draw_sites(pooled, size, rng)
-            at_sites, eta = np.split(unconditional(size, rng), [n_sites])
-            misfit = (
-                observed - at_sites - np.sqrt(noise)[:, None] * rng.standard_normal(at_sites.shape)
-            )
+            at_sites, eta = np.split(unconditional(size, rng), [len(needed)])
+            misfit = observed[needed] - at_sites
+            misfit -= np.sqrt(noise[needed])[:, None] * rng.standard_normal(misfit.shape)
             for rows, near in zip(chunks, neighborhoods, strict=True):
-                eta[rows] += near.krige(covariance, noise[near.sites], misfit[near.sites])[0]
+                own = misfit[np.searchsorted(needed, near.sites)]
+                eta[rows] += near.krige(covariance, noise[near.sites], own)[0]
             eta += targets.design @ coefficients
             eta += targets.novelty @ rng.standard_normal((targets.novelty.shape[1], size))
             yield (
