@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist
 from sklearn.base import clone
 
 from skspatial import BayesianKrigingRegressor, PoissonRegressor, SpatialGLMMRegressor
-from skspatial.datasets import make_continuous
+from skspatial.datasets import make_continuous, make_counts
 from skspatial.families import NegativeBinomial, Poisson, Tweedie
 from skspatial.kernels import Matern, White
 
@@ -165,3 +165,11 @@ def test_anisotropy_between_a_distance_and_a_date_ignores_the_units():
     assert means[0] == pytest.approx(means[1], abs=1e-6)
     with pytest.raises(ValueError, match="different units"):
         model.set_params(kernel__range=3.0).fit(table, y)
+
+
+def test_a_second_lobe_does_not_hold_the_chains():
+    """A short-range field and the dispersion can each explain these counts."""
+    kernel = Matern(range=0.1, sd=1.0)
+    X, y = make_counts(2100, kernel=kernel, coef=[0.5], exposure=None, random_state=0)
+    model = SpatialGLMMRegressor(family=NegativeBinomial(), random_state=0).fit(X[:100], y[:100])
+    assert sum(model.n_factorizations_.values()) < 12_000

@@ -9,6 +9,8 @@ from skspatial.models.problem import Posterior, Problem, Sampling, collect_draws
 from skspatial.models.scenarios import representatives, scenario_count, share_out
 from skspatial.samplers.gibbs import GibbsChains
 from skspatial.samplers.mode import Mode
+from skspatial.samplers.stopping import Restart
+from skspatial.samplers.tuning import revise_if_slow
 
 #: Field draws that are kept: enough for a Monte Carlo error of 0.05 standard deviations, but no
 #: more than fit in 128 MB of single precision, and no fewer than still give a spread.
@@ -49,11 +51,22 @@ def sample_latent(
     chains = warm_up(model, mode, sampling)
     warm_moves, n_sites = chains.n_moves, len(problem.data.points)
     store = FieldStore(chains, n_sites)
+    seen: list[Array] = []
 
     def report(points: Array, draws: Array) -> tuple[dict[str, Array], Array]:
         return problem.parameters.report(points), problem.coefficients.on_user_scale(draws)
 
-    points, draws = collect_draws(n_sites, sampling, store.advance, report)
+    def advance(count: int) -> tuple[Array, Array]:
+        nonlocal store, warm_moves
+        if seen and revise_if_slow(chains, np.concatenate(seen, axis=1), model.parameters.folded):
+            seen.clear()
+            store, warm_moves = FieldStore(chains, n_sites), chains.n_moves
+            raise Restart
+        points, coefficients = store.advance(count)
+        seen.append(points)
+        return points, coefficients
+
+    points, draws = collect_draws(n_sites, sampling, advance, report)
     parameters, draws = report(points, draws)
 
     flat, keys = np.concatenate(points), store.chosen()

@@ -92,3 +92,19 @@ class SurrogateMoves:
 
     def draw(self, count: int, rng: np.random.Generator) -> Array:
         return self.surrogate.draw(count, rng)
+
+
+@dataclass
+class AlternatingMoves:
+    """Each move is of one of two kinds, by the toss of a coin."""
+
+    first: Moves
+    second: Moves
+    memory: float = 0.0
+
+    def proposer(self, count: int, prepare: Prepare, rng: np.random.Generator) -> Proposer:
+        both = [moves.proposer(count, prepare, rng) for moves in (self.first, self.second)]
+        return lambda point: both[rng.integers(2)](point)
+
+    def draw(self, count: int, rng: np.random.Generator) -> Array:
+        return self.first.draw(count, rng)

@@ -1,14 +1,20 @@
 """Warm-up for the two-block sampler. All of it is frozen before a draw is kept."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from skspatial._types import Array
 from skspatial.samplers.gibbs import FEWEST_STEPS, GibbsChains, Tuning
-from skspatial.samplers.moves import AutoregressiveMoves, Moves, SurrogateMoves
+from skspatial.samplers.moves import AlternatingMoves, AutoregressiveMoves, Moves, SurrogateMoves
 from skspatial.samplers.proposal import Proposal
+from skspatial.samplers.stopping import diagnose
 
 #: Each stage's iterations over all chains, and the acceptance of θ that makes it the last.
 _STAGES = ((24, 0.65), (64, 0.55), (160, 0.5), (400, 0.0))
+#: After this many draws in all, fewer effective ones than this share mean that the moves are poor.
+_PATIENCE, _SLOW = 1200, 0.08
+_COMPONENTS = 6
 
 
 def tune(chains: GibbsChains, folded: Array) -> None:
@@ -29,6 +35,25 @@ def tune(chains: GibbsChains, folded: Array) -> None:
             chain.tuning = Tuning(moves, steps)
         if settled:
             return
+
+
+def revise_if_slow(chains: GibbsChains, points: Array, folded: Array) -> bool:
+    """Where chains linger in a lobe that the surrogate missed, add proposals fitted to the draws.
+
+    This happens once at most, and the draws so far must then be dropped.
+    """
+    moves, flat = chains.chains[0].tuning.moves, np.concatenate(points)
+    if not isinstance(moves, SurrogateMoves) or len(flat) < _PATIENCE:
+        return False
+    if not diagnose(points)[0].min() < _SLOW * len(flat):
+        return False
+    # Weighting the outskirts up makes the proposal generous there.
+    typical = moves.surrogate.log_density(flat)
+    weights = np.exp(np.clip((np.median(typical) - typical) / 4, 0, 1.5))
+    fitted = AutoregressiveMoves(Proposal.fit(flat, weights, _COMPONENTS, folded), 0.0)
+    for chain in chains.chains:
+        chain.tuning = replace(chain.tuning, moves=AlternatingMoves(moves, fitted))
+    return True
 
 
 def _retune(moves: Moves, points: Array, acceptance: float, folded: Array) -> Moves:
