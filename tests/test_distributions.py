@@ -18,8 +18,9 @@ from skspatial.families import (
 )
 from skspatial.families.links import CLOGLOG, IDENTITY, LOG, LOGIT
 from skspatial.predictive.compound import Compound
+from skspatial.predictive.compression import compress
 from skspatial.predictive.distribution import PredictiveDistribution, StackedDistribution
-from skspatial.predictive.mixture import NormalMixture, compress
+from skspatial.predictive.mixture import NormalMixture
 from skspatial.predictive.transforms import BoxCox, Transformed
 
 WEIGHTS = np.array([0.5, 0.3, 0.2])

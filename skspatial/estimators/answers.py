@@ -153,9 +153,14 @@ class PredictingEstimator(SpatialEstimator):
     ) -> Iterator[Array]:
         return joint_draws(self._fitted.predictor, targets.of_kind(kind), count, kind, rng)
 
+    def _area_draws(
+        self, targets: Targets, areas: Areas, rng: np.random.Generator
+    ) -> Iterator[Array]:
+        return self._joint_draws(targets, areas.n_draws(len(self._first.y_train_)), "mean", rng)
+
     def _area(self, targets: Targets, areas: Areas, rng: np.random.Generator) -> Any:
         mean = self._distribution(targets, "mean").mean() if self._fitted.predictor.linear else None
-        batches = self._joint_draws(targets, areas.n_draws(len(self.y_train_)), "mean", rng)
+        batches = self._area_draws(targets, areas, rng)
         return areas.distribution(
             np.hstack([areas.matrix @ batch for batch in batches]),
             mean,

@@ -175,7 +175,7 @@ class SpatialGLMMClassifier(ClassifierMixin, LatentEstimator, DiagnosedEstimator
     def _area(self, targets: Targets, areas: Areas, rng: np.random.Generator) -> Any:
         if not self._is_multiclass:
             return super()._area(targets, areas, rng)
-        batches = self._joint_draws(targets, areas.n_draws(len(self._first.y_train_)), "mean", rng)
+        batches = self._area_draws(targets, areas, rng)
         draws = np.dstack(
             [[areas.matrix @ part for part in batch.swapaxes(0, 1)] for batch in batches]
         )

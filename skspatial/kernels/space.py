@@ -82,12 +82,12 @@ def extent(points: Array) -> float:
     return 2 * float(np.median(pdist(chosen))) if len(chosen) > 1 else 1.0
 
 
-def scales_seen(points: Array) -> tuple[float, float]:
+def scales_seen(points: Array, unit: float) -> tuple[float, float]:
     """The typical distance to a fifth neighbour, and the diameter of nine tenths of the points.
 
-    Both are in extents. They lie far apart if the points come in clusters or separate regions.
+    Both are divided by ``unit``. They lie far apart in clusters or separate regions.
     """
-    chosen, unit = _some_distinct(points), extent(points)
+    chosen = _some_distinct(points)
     if len(chosen) < 10:
         return 1.0, 1.0
     fifth = np.median(KDTree(chosen).query(chosen[:_EXTENT_SITES], k=[6])[0])

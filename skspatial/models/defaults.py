@@ -142,10 +142,11 @@ def _default_range(leaf: Leaf, structure: Structure, points: Array) -> tuple[flo
     if isinstance(leaf.kernel, Periodic) and isinstance(leaf.kernel.period, int | float):
         return _RANGE_MEDIAN * leaf.kernel.period, _RANGE_SPREAD
     points = points[:, leaf.axes]
-    width = leaf.anisotropy.width(points, extent(points)) if leaf.anisotropy else extent(points)
+    unit = extent(points)
+    width = leaf.anisotropy.width(points, unit) if leaf.anisotropy else unit
     if _interchangeable(nested := _nested(leaf, structure)):
         width *= _stagger(leaf, nested)
-    finest, widest = scales_seen(points)
+    finest, widest = scales_seen(points, unit)
     low = min(np.log(_RANGE_MEDIAN) - 2 * _RANGE_SPREAD, np.log(finest))
     high = max(np.log(_RANGE_MEDIAN) + 2 * _RANGE_SPREAD, np.log(2 * widest))
     return width * np.exp((low + high) / 2), (high - low) / 4

@@ -10,9 +10,11 @@ from scipy import sparse
 from skspatial._types import Array
 from skspatial.families.links import LOG, LOGIT, Link
 from skspatial.predictive.block import Block
+from skspatial.predictive.compression import compress
 from skspatial.predictive.distribution import PredictiveDistribution
-from skspatial.predictive.mixture import NormalMixture, compress
+from skspatial.predictive.mixture import NormalMixture
 from skspatial.predictive.transforms import Transformed, shift_to_mean
+from skspatial.tables import is_missing
 
 #: Each area keeps a few hundred draws, which for this many take some hundreds of MB.
 MOST_AREAS = 100_000
@@ -88,13 +90,7 @@ def _per_row(name: str, values: Any, default: float, n_rows: int) -> Array:
             f"{name} needs one value for each of the {n_rows} rows, got {values.shape}."
         )
     values = np.broadcast_to(values, n_rows)
-    missing = np.array([*map(_is_missing, values)]) if values.dtype == object else values != values
+    missing = np.array([*map(is_missing, values)]) if values.dtype == object else values != values
     if missing.any():
         raise ValueError(f"{name} is missing (NaN) in row {np.argmax(missing)}.")
     return values
-
-
-def _is_missing(value: Any) -> bool:
-    """NaN and NaT differ from themselves, and pandas' NA does not say."""
-    same = value == value
-    return value is None or not isinstance(same, bool | np.bool_) or not same

@@ -15,7 +15,7 @@ from skspatial.models.scenarios import representatives
 from skspatial.predictive.block import Block
 from skspatial.predictive.cavity import integrated_loo
 from skspatial.predictive.compound import Compound
-from skspatial.predictive.mixture import compress
+from skspatial.predictive.compression import compress
 from skspatial.predictive.predictor import Predictor, Targets
 from skspatial.predictive.transforms import Transformed
 from skspatial.solvers.choice import make_solver

@@ -1,5 +1,6 @@
 """The one place that turns a user's table into arrays."""
 
+from skspatial.tables.column import is_missing
 from skspatial.tables.layout import Layout, Table, find_coordinates
 from skspatial.tables.response import read_labels, read_response
 from skspatial.tables.rules import named_pairs
@@ -11,6 +12,7 @@ __all__ = [
     "Layout",
     "Table",
     "find_coordinates",
+    "is_missing",
     "look_up",
     "named_pairs",
     "read_labels",

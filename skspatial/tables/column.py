@@ -92,7 +92,7 @@ def _parses(text: Any) -> bool:
     return True
 
 
-def _is_missing(value: Any) -> bool:
+def is_missing(value: Any) -> bool:
     # NaN and NaT differ from themselves; comparing pandas.NA gives pandas.NA.
     return value is None or not isinstance(equal := value == value, bool | np.bool_) or not equal
 
@@ -103,7 +103,7 @@ def _narrow(title: str, values: Array) -> Array:
     if all(issubclass(each, str) for each in types):
         return values
     if not all(issubclass(each, numbers.Real) for each in types):
-        refuse_missing(title, np.fromiter(map(_is_missing, values), bool, len(values)))
+        refuse_missing(title, np.fromiter(map(is_missing, values), bool, len(values)))
     if any(issubclass(each, str) for each in types):
         return values
     if all(issubclass(each, datetime.date | np.datetime64) for each in types):
